@@ -1,0 +1,84 @@
+"""Reading text, and writing so that a file is there whole or not at all."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from smallvox.errors import SmallvoxError
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    if not path.is_file():
+        raise SmallvoxError(f"{path}: no such file")
+    if path.stat().st_size > limit:
+        raise SmallvoxError(f"{path}: larger than the limit of {limit >> 20} MB")
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit: int) -> str:
+    data = read_bytes(path, limit)
+    try:
+        text = data.decode("utf-8-sig")
+        bad = data.find(b"\0")
+    except UnicodeDecodeError as error:
+        text, bad = "", error.start
+    if bad >= 0:
+        line = data.count(b"\n", 0, bad) + 1
+        raise SmallvoxError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def atomic(path: Path, durable: bool = False) -> Iterator[BinaryIO]:
+    """Write beside `path`, then rename. `durable` also waits for the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with open(partial, "wb", buffering=1 << 20) as stream:
+            yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        partial.replace(path)
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str, durable: bool = False) -> None:
+    with atomic(path, durable) as stream:
+        stream.write(text.encode("utf-8", "surrogateescape"))
+
+
+@contextmanager
+def locked(directory: Path) -> Iterator[None]:
+    """Be the only writer of a directory. The system frees the lock of a killed process."""
+    directory.mkdir(parents=True, exist_ok=True)
+    with open(directory / ".lock", "w") as handle:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SmallvoxError(f"another step is writing to {directory}; let it end") from None
+        yield
+
+
+def check_outside(output: Path, given: Path) -> None:
+    if output.resolve().is_relative_to(given.resolve()):
+        raise SmallvoxError(
+            f"{output}: would be written inside {given}, which is only read; choose another place"
+        )
+
+
+def digest(*parts: str | bytes | memoryview) -> str:
+    """A short fingerprint of some content."""
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(part.encode("utf-8", "surrogateescape") if isinstance(part, str) else part)
+        total.update(b"\0")
+    return total.hexdigest()[:16]

@@ -1,0 +1,152 @@
+"""Running independent jobs on local processes or on Slurm. Both run the same code.
+
+A job is a picklable call that returns named arrays. With a scratch directory each result is kept
+under a digest of its job, so that a rerun after a failure does only what is missing.
+"""
+
+import os
+import pickle
+import shutil
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from smallvox.data.arrays import pack, unpack
+from smallvox.data.batch import Arrays
+from smallvox.errors import SmallvoxError
+from smallvox.files import atomic, digest
+
+T = TypeVar("T")
+Job = Callable[[], Arrays]
+Task = tuple[Job, Path | None]
+SHARD_UTTERANCES = 500
+_tasks: Sequence[Task] = ()  # forked workers inherit their work; it isn't copied to them
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def one_blas_thread() -> None:
+    """Processes share the cores; BLAS threads on top of them only slow small products down."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1)
+
+
+def progress_bar(name: str) -> Callable[[int, int], None]:
+    """A function to call with (done, total). It draws on a terminal, and never in a log."""
+    if not sys.stderr.isatty():
+        return lambda done, total: None
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # its thread would be running when workers fork
+    bar = tqdm(desc=name, leave=False)
+
+    def show(done: int, total: int) -> None:
+        bar.total = total
+        bar.update(done - bar.n) if done else bar.refresh()
+        if done == total:
+            bar.close()
+
+    return show
+
+
+def progress(items: Iterable[T], total: int, name: str) -> Iterator[T]:
+    show = progress_bar(name)
+    show(0, total)
+    for done, item in enumerate(items, 1):
+        show(done, total)
+        yield item
+
+
+def execute(job: Job, keep: Path | None) -> Arrays:
+    result = job()
+    if keep:
+        with atomic(keep) as stream:
+            stream.write(pack(result))
+    return result
+
+
+def _execute_inherited(index: int) -> Arrays:
+    return execute(*_tasks[index])
+
+
+def _start_worker() -> None:
+    import multiprocessing
+    import threading
+
+    def follow(parent: Any) -> None:
+        parent.join()
+        os._exit(1)  # a killed step must leave no worker behind, holding its locks
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=follow, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _in_processes(tasks: Sequence[Task], count: int) -> Iterator[Arrays]:
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    global _tasks
+    _tasks = tasks
+    try:
+        with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker) as pool:
+            try:
+                yield from pool.map(_execute_inherited, range(len(tasks)))
+            except BaseException:
+                for child in multiprocessing.active_children():
+                    child.kill()
+                raise
+    except BrokenExecutor:
+        raise SmallvoxError(
+            "a job was killed, perhaps for want of memory; rerun with a lower --nj"
+        ) from None
+    finally:
+        _tasks = ()
+
+
+@dataclass(frozen=True)
+class Runner:
+    nj: int = 1
+    slurm: Path | None = None  # the queue's conf file
+    scratch: Path | None = None
+    name: str = "jobs"
+
+    def shards(self, count: int) -> list[slice]:
+        """Consecutive parts of `count` utterances, which keep every process busy to the end."""
+        parts = min(count, self.nj * -(-count // (self.nj * SHARD_UTTERANCES)))
+        return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
+
+    def keeping(self, directory: Path, name: str) -> "Runner":
+        """A runner that keeps results, and Slurm's logs, below this directory."""
+        return replace(self, scratch=directory / f".{name}.jobs", name=name)
+
+    def __call__(self, jobs: Sequence[Job]) -> list[Arrays]:
+        paths = [
+            self.scratch / f"{digest(pickle.dumps(j))}.npz" if self.scratch else None for j in jobs
+        ]
+        missing = [index for index, path in enumerate(paths) if not (path and path.exists())]
+        tasks = [(jobs[index], paths[index]) for index in missing]
+        results: dict[int, Arrays] = {}
+        if self.slurm and self.scratch and tasks:
+            from smallvox.slurm import run_on_slurm
+
+            run_on_slurm(tasks, self.nj, self.slurm, self.scratch.parent / "log", self.name)
+        else:
+            count = min(self.nj, len(tasks))
+            done = _in_processes(tasks, count) if count > 1 else (execute(*task) for task in tasks)
+            results = dict(zip(missing, progress(done, len(tasks), self.name), strict=True))
+        return [
+            unpack(path.read_bytes()) if path and index not in results else results[index]
+            for index, path in enumerate(paths)
+        ]
+
+    def clear(self) -> None:
+        """Forget the kept results, once the step's own output is safe."""
+        if self.scratch:
+            shutil.rmtree(self.scratch, ignore_errors=True)

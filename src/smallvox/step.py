@@ -1,0 +1,125 @@
+"""What every command shares: its arguments, its log, and errors without a traceback."""
+
+import argparse
+import io
+import logging
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from smallvox.errors import SmallvoxError, suggest
+from smallvox.jobs import Runner, cpu_count, one_blas_thread
+
+log = logging.getLogger("smallvox")
+
+
+def positive(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def share(text: str) -> float:
+    if not 0 < float(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be between 0 and 1, not {text}")
+    return float(text)
+
+
+def seconds(text: str) -> float:
+    if not 0.02 <= float(text) <= 10:
+        raise argparse.ArgumentTypeError(f"must be from 0.02 to 10 seconds, not {text}")
+    return float(text)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, description: str | None = None, **options: Any) -> None:
+        super().__init__(description=description, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+    def parse_known_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:  # type: ignore[override]
+        parsed, rest = super().parse_known_args(args, namespace)
+        for name in (word.partition("=")[0] for word in rest if word.startswith("--")):
+            self.error(f"unknown option {name}; {suggest(name, self._option_string_actions)}")
+        return parsed, rest
+
+    def path(self, name: str, help: str, **options: Any) -> None:
+        if not name.startswith("-"):
+            options["metavar"] = name.upper()
+        self.add_argument(name, type=Path, help=help, **options)
+
+    def flag(self, name: str, help: str) -> None:
+        self.add_argument(name, action="store_true", help=help)
+
+    def task(self) -> None:
+        self.add_argument(
+            "--task",
+            choices=["word", "speaker"],
+            default="word",
+            help="what a label is (default: word)",
+        )
+
+    def pipes(self) -> None:
+        self.flag("--allow-pipes", "run the commands that wav.scp holds")
+
+    def jobs(self) -> None:
+        self.add_argument("--nj", type=positive, help="parallel jobs (default: one a core)")
+        self.add_argument(
+            "--cmd",
+            choices=["local", "slurm"],
+            default="local",
+            help="where jobs run (default: local)",
+        )
+        self.path(
+            "--slurm-config", "queue options (default: conf/slurm.yaml)", default=conf("slurm")
+        )
+
+
+def conf(name: str) -> Path:
+    """A conf file of the recipe that this step belongs to."""
+    return Path(sys.argv[0]).absolute().parent.parent / "conf" / f"{name}.yaml"
+
+
+def runner(args: argparse.Namespace) -> Runner:
+    one_blas_thread()
+    return Runner(args.nj or cpu_count(), args.slurm_config if args.cmd == "slurm" else None)
+
+
+def start_log(path: Path) -> None:
+    """From here on, also write to a file: what is printed, and the details."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    log.addHandler(logging.FileHandler(path, "w", "utf-8", errors="backslashreplace"))
+    log.debug("# %s", shlex.join(sys.argv))
+
+
+def run(main: Callable[[], int | None]) -> NoReturn:
+    console = logging.StreamHandler(sys.stdout)
+    console.setLevel(logging.INFO)
+    log.addHandler(console)
+    log.setLevel(logging.DEBUG)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # labels are UTF-8, whatever the locale says
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    logging.raiseExceptions = False  # a full disk is reported once, by the write that matters
+    try:
+        status = main()
+        sys.stdout.flush()
+        sys.exit(status)
+    except SmallvoxError as error:
+        message = str(error)
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os._exit(128 + signal.SIGPIPE)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        message = f"{place}{error.strerror or error}; put that right and rerun"
+    except MemoryError:
+        message = "out of memory; use a lower --nj, a smaller model or less data"
+    except KeyboardInterrupt:
+        print("interrupted; rerun to finish", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)
+    log.debug("error: %s", message)
+    sys.exit(f"error: {message}")
