@@ -1,0 +1,1 @@
+"""Tables, data directories, audio and archives."""

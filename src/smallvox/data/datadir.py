@@ -1,0 +1,224 @@
+"""Kaldi data directories."""
+
+import math
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from smallvox.data.archive import split_entry
+from smallvox.data.audio import Source, is_pipe
+from smallvox.data.tables import Table, as_label, invert, read_table, write_table
+from smallvox.errors import SmallvoxError, raise_all, some
+from smallvox.files import locked, write_text
+
+Task = Literal["word", "speaker"]
+Tables = dict[str, Table]
+LABEL_TABLES = {"word": "text", "speaker": "utt2spk"}
+OF_AUDIO = ("wav.scp", "segments")
+OF_FEATURES = ("feats.scp", "feats.inputs", "utt2num_frames", "vad.scp", "vad.inputs")
+BY_SPEAKER = ("spk2name", "spk2gender")
+TABLES = (*OF_AUDIO, "text", "utt2spk", "utt2take", *BY_SPEAKER, *OF_FEATURES)
+SETTINGS = ("feats.yaml", "vad.yaml")
+ORIGIN = "origin.yaml"  # marks a directory as made by smallvox, and so as safe to replace
+UNFINISHED = ".unfinished"
+ARKS = "arks"
+
+
+class DataDir:
+    """Tables are read when first used, with the paths in them made absolute."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.tables: Tables = {}
+        if (path / UNFINISHED).exists():
+            raise SmallvoxError(f"{path}: writing it was interrupted; make it again (stage 0)")
+        if not (self.has("wav.scp") or self.has("feats.scp")):
+            raise SmallvoxError(
+                f"{path}: has no wav.scp or feats.scp; stage 0 makes a data directory"
+            )
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).is_file()
+
+    def __getitem__(self, name: str) -> Table:
+        if name not in self.tables:
+            self.tables[name] = self.resolve(name, read_table(self.path / name))
+        return self.tables[name]
+
+    def resolve(self, name: str, table: Table) -> Table:
+        """A table as it was read -> with labels in one spelling and absolute paths."""
+        if name in ("text", "utt2spk", "spk2name"):
+            spelling = {value: as_label(value) for value in set(table.values())}
+            return {key: spelling[value] for key, value in table.items()}
+        if name == "wav.scp":
+            found = self._locate(v for v in table.values() if not is_pipe(v))
+            return {key: found.get(value, value) for key, value in table.items()}
+        if name.endswith(".scp"):
+            entries = {key: split_entry(value) for key, value in table.items()}
+            paths = {path for path, _ in entries.values()}
+            found = self._locate(paths)
+            for path in paths:  # our own arks go along when a directory is moved or copied
+                if (own := self.path.absolute() / ARKS / os.path.basename(path)).is_file():
+                    found[path] = str(own)
+            return {key: f"{found.get(path, path)}:{at}" for key, (path, at) in entries.items()}
+        return table
+
+    def _locate(self, paths: Iterable[str]) -> dict[str, str]:
+        """Relative paths start from the current directory, this one, or one just above it."""
+        relative = sorted({path for path in paths if path and not path.startswith("/")})
+        here = self.path.resolve()
+        bases = [str(base) for base in (Path.cwd(), here, *here.parents[:3])]
+        for path in relative:
+            hits = {
+                os.path.realpath(f"{b}/{path}"): b for b in bases if os.path.isfile(f"{b}/{path}")
+            }
+            if len(hits) > 1:
+                raise SmallvoxError(
+                    f"{self.path}: {path} could be {' or '.join(hits)}; write absolute paths"
+                )
+            for base in hits.values():
+                return {path: os.path.join(base, path) for path in relative}
+        return {}
+
+    @property
+    def index(self) -> str:
+        """The table that says which utterances there are."""
+        if not self.has("wav.scp"):
+            return "feats.scp"
+        return "segments" if self.has("segments") else "wav.scp"
+
+    @cached_property
+    def utterances(self) -> list[str]:
+        if not self[self.index]:
+            raise SmallvoxError(f"{self.path / self.index}: has no utterances; add some")
+        return sorted(self[self.index])
+
+    def column(self, name: str) -> list[str]:
+        """A table's value for each utterance."""
+        table = self[name]
+        if missing := [utterance for utterance in self.utterances if utterance not in table]:
+            raise SmallvoxError(
+                f"{self.path / name}: has no line for {some(missing)}; add them, or drop them "
+                "with utils/fix_data_dir.py"
+            )
+        return [table[utterance] for utterance in self.utterances]
+
+    def source(self, utterance: str) -> Source:
+        if not self.has_segments:
+            return Source(self["wav.scp"][utterance])
+        where = f"{self.path / 'segments'}: {utterance}"
+        try:
+            recording, start, end = self["segments"][utterance].split()
+            first, last = float(start), float(end)
+        except ValueError:
+            raise SmallvoxError(
+                f"{where}: write the recording, start and end, as in a 0.5 1.2"
+            ) from None
+        if not (0 <= first < last < math.inf or (last == -1 and 0 <= first < math.inf)):
+            raise SmallvoxError(f"{where}: the start must be from 0 and before the end")
+        if recording not in self["wav.scp"]:
+            raise SmallvoxError(f"{where}: its recording {recording} is not in wav.scp; add it")
+        return Source(self["wav.scp"][recording], first, last)
+
+    @cached_property
+    def has_segments(self) -> bool:
+        return self.index == "segments"
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return [self.source(utterance) for utterance in self.utterances]
+
+    def speakers(self) -> list[str]:
+        """Without utt2spk each utterance is its own speaker, as is the custom in Kaldi."""
+        if not self.has("utt2spk"):
+            return self.utterances
+        names = self["spk2name"] if self.has("spk2name") else {}
+        return [names.get(speaker, speaker) for speaker in self.column("utt2spk")]
+
+    def labels(self, task: str) -> list[str]:
+        if not self.has(LABEL_TABLES[task]):
+            raise SmallvoxError(
+                f"{self.path}: has no {LABEL_TABLES[task]}, which holds the {task}s"
+            )
+        return self.column("text") if task == "word" else self.speakers()
+
+    def subset(self, utterances: Iterable[str], names: Iterable[str] = TABLES) -> Tables:
+        """Every table, cut down to these utterances."""
+        chosen = set(utterances)
+        tables = {name: self[name] for name in names if self.has(name)}
+        tables.setdefault("utt2spk", {utterance: utterance for utterance in chosen})
+        speakers = {tables["utt2spk"].get(utterance) for utterance in chosen}
+        recordings = chosen
+        if self.has_segments:
+            recordings = {self["segments"][utterance].split()[0] for utterance in chosen}
+        wanted = dict.fromkeys(BY_SPEAKER, speakers) | {"wav.scp": recordings}
+        return {
+            name: {key: value for key, value in table.items() if key in wanted.get(name, chosen)}
+            for name, table in tables.items()
+        }
+
+    def settings(self) -> dict[str, str]:
+        """The text of the files that say how the features and endpoints were made."""
+        return {name: (self.path / name).read_text("utf-8") for name in SETTINGS if self.has(name)}
+
+
+def check_replaceable(path: Path) -> None:
+    ours = (path / ORIGIN).exists() or (path / UNFINISHED).exists()
+    if not ours and any((path / name).exists() for name in TABLES):
+        raise SmallvoxError(
+            f"{path}: holds a data directory that smallvox didn't make, so it is left alone; "
+            "choose another place (--work-dir), or move it"
+        )
+
+
+def write_data_dir(path: Path, tables: Tables, files: dict[str, str]) -> None:
+    """Replace every table and settings file. Readers refuse the directory until all is written."""
+    with locked(path):
+        (path / UNFINISHED).touch()
+        for name in (*TABLES, *SETTINGS):
+            if name not in tables and name not in files:
+                (path / name).unlink(missing_ok=True)
+        for name, table in (tables | {"spk2utt": invert(tables["utt2spk"])}).items():
+            write_table(path / name, table)
+        for name, text in files.items():
+            write_text(path / name, text)
+        (path / UNFINISHED).unlink()
+
+
+def write_derived(path: Path, tables: Tables, parents: list[DataDir]) -> None:
+    """Write a subset or a combination, which keeps the features of what it came from."""
+    if any(path.resolve() == parent.path.resolve() for parent in parents):
+        raise SmallvoxError(f"{path}: is also an input; name a new directory")
+    if not tables["utt2spk"]:
+        raise SmallvoxError(f"{path}: would have no utterances; change the selection")
+    check_replaceable(path)
+    kept = {n: t for n, t in parents[0].settings().items() if n.replace("yaml", "scp") in tables}
+    write_data_dir(path, tables, kept | {ORIGIN: "# Made from other data directories.\n"})
+
+
+def combine(parts: list[DataDir]) -> Tables:
+    """The tables that all parts have. Features made with different settings are left out."""
+    subsets = [part.subset(part.utterances) for part in parts]
+    if any(part.has_segments for part in parts):
+        for tables in subsets:
+            tables.setdefault("segments", {key: f"{key} 0 -1" for key in tables.get("wav.scp", {})})
+    names = [n for n in TABLES if all(n in tables for tables in subsets) or n == "spk2name"]
+    if any(part.settings() != parts[0].settings() for part in parts):
+        names = [name for name in names if name not in OF_FEATURES]
+    if "wav.scp" not in names and "feats.scp" not in names:
+        raise SmallvoxError("the directories share neither audio nor features of one setting")
+    combined: Tables = {name: {} for name in names}
+    clashes: set[str] = set()
+    for tables in subsets:
+        for name in names:
+            pairs = tables.get(name, {}).items()
+            clashes.update(k for k, v in pairs if combined[name].setdefault(k, v) != v)
+    raise_all(
+        [
+            f"the id {key} means different things in two directories; rename one"
+            for key in sorted(clashes)
+        ]
+    )
+    return {name: table for name, table in combined.items() if table}

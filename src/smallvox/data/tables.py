@@ -1,0 +1,66 @@
+"""Kaldi tables: a line for each id, which is followed by its value."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from pathlib import Path
+
+from smallvox import limits
+from smallvox.errors import raise_all
+from smallvox.files import atomic, read_text, write_text
+
+Table = dict[str, str]
+UNKNOWN = "<unk>"
+
+
+def as_label(text: str) -> str:
+    """One spelling for labels that look alike: composed accents and single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def natural(text: str) -> list[str]:
+    """A sort key that puts take 2 before take 10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)] + [
+        text
+    ]
+
+
+def parse_table(path: Path, problems: list[str]) -> Table:
+    """Repeated ids go to `problems`, and keep their first value."""
+    table: Table = {}
+    # Files joined with cat carry a byte-order mark in the middle.
+    text = read_text(path, limits.TABLE_BYTES).replace("\n\ufeff", "\n")
+    for number, line in enumerate(text.split("\n"), 1):
+        if fields := line.split(None, 1):
+            if fields[0] in table:
+                problems.append(f"{path}, line {number}: the id {fields[0]} is repeated")
+            else:
+                table[fields[0]] = fields[1].rstrip() if len(fields) > 1 else ""
+    return table
+
+
+def read_table(path: Path) -> Table:
+    problems: list[str] = []
+    table = parse_table(path, problems)
+    raise_all([f"{problem}; keep one line (see utils/fix_data_dir.py)" for problem in problems])
+    return table
+
+
+def write_table(path: Path, table: Mapping[str, object]) -> None:
+    """Sorted by code point, which is the byte order that Kaldi wants."""
+    write_text(path, "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table)))
+
+
+def write_tsv(path: Path, rows: Iterable[Iterable[object]], header: Iterable[str]) -> None:
+    with atomic(path) as stream:
+        for row in chain([header], rows):
+            stream.write(("\t".join(map(str, row)) + "\n").encode())
+
+
+def invert(utt2spk: Table) -> Table:
+    """utt2spk -> spk2utt."""
+    groups: dict[str, list[str]] = {}
+    for utterance in sorted(utt2spk):
+        groups.setdefault(utt2spk[utterance], []).append(utterance)
+    return {speaker: " ".join(utterances) for speaker, utterances in groups.items()}

@@ -1,0 +1,120 @@
+"""Finding everything that is wrong with a data directory, and dropping it."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+
+from smallvox.data.archive import ArkReader
+from smallvox.data.audio import AudioReader, is_pipe
+from smallvox.data.datadir import OF_AUDIO, OF_FEATURES, TABLES, DataDir, write_data_dir
+from smallvox.data.tables import parse_table, write_table
+from smallvox.errors import SmallvoxError, raise_all
+
+
+class Inspection:
+    """`bad` has a reason for each utterance that can't be used; `problems` has the rest."""
+
+    def __init__(
+        self, path: Path, allow_pipes: bool, audio: bool = True, features: bool = True
+    ) -> None:
+        self.data = data = DataDir(path)
+        self.problems: list[str] = []
+        self.bad: dict[str, str] = {}
+        self.seconds = 0.0
+        self.rates: set[int] = set()
+        unreadable = []
+        unwanted = (*(() if audio else OF_AUDIO), *(() if features else OF_FEATURES))
+        self.names = names = [name for name in TABLES if data.has(name) and name not in unwanted]
+        for name in names:
+            try:
+                data.tables[name] = data.resolve(name, parse_table(path / name, self.problems))
+            except SmallvoxError as error:
+                unreadable.append(str(error))
+        raise_all(unreadable and unreadable + self.problems)
+        self._check_ids()
+        if "wav.scp" in names:
+            check_pipes(data, allow_pipes)
+            self._check_audio(allow_pipes)
+        if "feats.scp" in names:
+            self._check_features()
+
+    def _check_ids(self) -> None:
+        data = self.data
+        known = set(data.utterances)
+        for name in ("text", "utt2spk", "feats.scp", "vad.scp"):
+            if name in data.tables:
+                table, where = data[name], data.path / name
+                for key in sorted(known - table.keys()):
+                    self.bad.setdefault(key, f"{where}: has no line for {key}")
+                extra = sorted(table.keys() - known)
+                self.problems += [f"{where}: {key} is not in {data.index}" for key in extra]
+        for key, speaker in data.tables.get("utt2spk", {}).items():
+            if key in known and len(speaker.split()) != 1:
+                self.bad.setdefault(key, f"{data.path / 'utt2spk'}: {key} needs one speaker id")
+
+    def _check_audio(self, allow_pipes: bool) -> None:
+        sources = []
+        for key in self.data.utterances:
+            try:
+                sources.append((self.data.source(key), key))
+            except SmallvoxError as error:
+                self.bad.setdefault(key, str(error))
+        with AudioReader(allow_pipes) as reader:
+            for source, key in sorted(sources):
+                try:
+                    recording = reader.open(source.path)
+                    start, end = recording.span(source)
+                    recording.require_samples()
+                    self.seconds += (end - start) / recording.rate
+                    self.rates.add(recording.rate)
+                except SmallvoxError as error:
+                    self.bad.setdefault(key, f"{key}: {error}")
+
+    def _check_features(self) -> None:
+        with ArkReader() as reader:
+            for key, entry in self.data["feats.scp"].items():
+                try:
+                    next(reader.pieces(entry))
+                except SmallvoxError as error:
+                    self.bad.setdefault(key, f"{key}: {error}")
+
+    def require_valid(self) -> None:
+        if problems := self.problems + list(self.bad.values()):
+            try:
+                raise_all(problems)
+            except SmallvoxError as error:
+                advice = "utils/fix_data_dir.py drops what is wrong from a data directory"
+                raise SmallvoxError(f"{error}\n  Correct the above, or: {advice}.") from None
+
+
+def check_pipes(data: DataDir, allowed: bool) -> None:
+    for key, value in () if allowed else data["wav.scp"].items():
+        if is_pipe(value):
+            raise SmallvoxError(
+                f"{data.path / 'wav.scp'}: {key} is a command, `{value}`; if you trust every "
+                "command in this file, add --allow-pipes"
+            )
+
+
+def fix(path: Path, allow_pipes: bool) -> tuple[list[str], Path]:
+    """Sort the tables and drop what is unusable. Returns what went, and the backup."""
+    found = Inspection(path, allow_pipes)
+    data = found.data
+    keep = [key for key in data.utterances if key not in found.bad]
+    if not keep:
+        raise_all(["no utterance is usable, so nothing was changed", *found.bad.values()])
+    backup = next(place for n in count(1) if not (place := path / ".backup" / str(n)).exists())
+    backup.mkdir(parents=True)
+    for file in path.iterdir():
+        if file.is_file() and file.suffix != ".ark" and not file.name.startswith("."):
+            shutil.copy2(file, backup)
+    tables = data.subset(keep)
+    for name in tables.keys() & {"wav.scp", "feats.scp", "vad.scp"}:  # paths stay as written
+        written = parse_table(path / name, [])
+        tables[name] = {key: written[key] for key in tables[name]}
+    write_data_dir(path, tables, data.settings())
+    for name, by in (("utt2dur", "utt2spk"), ("reco2dur", "wav.scp")):  # Kaldi checks these too
+        if data.has(name) and by in tables:
+            rows = parse_table(path / name, []).items()
+            write_table(path / name, {key: value for key, value in rows if key in tables[by]})
+    return found.problems + list(found.bad.values()), backup
