@@ -1,0 +1,190 @@
+"""Random variations of training utterances, made in the mel spectrum.
+
+Working on features costs a small share of working on audio, so each epoch gets fresh ones.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smallvox.config import setting
+from smallvox.data.batch import Array, Batch, offsets_of, ranges
+from smallvox.features.mfcc import Mfcc, MfccConfig
+from smallvox.features.spectrum import NEPERS, Spectrum, spectrum_of
+
+WARP_STEPS = 9
+NOISE_FRAMES = 2000
+BABBLE_VOICES = 5
+PART_FRAMES = 4096
+
+
+@dataclass(frozen=True)
+class AugmentConfig:
+    copies: int = setting(0, 0, 100)
+    enough: int = setting(1000, 1, 10_000_000)
+    speed: float = setting(0.0, 0, 0.5)
+    tempo: float = setting(0.0, 0, 0.7)
+    shift: int = setting(0, 0, 100)
+    gain: float = setting(0.0, 0, 60)
+    channel: float = setting(0.0, 0, 30)
+    noise: float = setting(0.0, 0, 1)
+    min_snr: float = setting(5.0, -20, 100)
+    max_snr: float = setting(30.0, -20, 100)
+    time_mask: float = setting(0.0, 0, 0.9)
+    frequency_mask: float = setting(0.0, 0, 0.9)
+
+    @property
+    def active(self) -> bool:
+        spectral = self.speed, self.gain, self.channel, self.noise, self.frequency_mask
+        return any((*spectral, self.tempo, self.shift, self.time_mask))
+
+
+class Augmenter:
+    """Makes variations of `batch`. Features that aren't known MFCCs are varied in time only."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        config: AugmentConfig,
+        mfcc: MfccConfig | None,
+        endpoints: bool,
+        seed: int,
+    ) -> None:
+        self.config = config
+        self.batch = (
+            _around_speech(batch, config.shift) if endpoints else replace(batch, speech=None)
+        )
+        self.spectrum = spectrum_of(mfcc)
+        if self.spectrum:
+            self.speeds = np.exp(np.linspace(-config.speed, config.speed, WARP_STEPS))
+            self.warps = [self.spectrum.warp(speed) for speed in self.speeds]
+            self.noises = _noises(self.batch.voiced(), self.spectrum, np.random.default_rng(seed))
+
+    def __call__(self, rng: np.random.Generator) -> Batch:
+        return Batch.join([self._vary(part, rng) for part in self.batch.parts(PART_FRAMES)])
+
+    def _vary(self, batch: Batch, rng: np.random.Generator) -> Batch:
+        config = self.config
+        step = rng.integers(WARP_STEPS, size=len(batch))
+        rate = np.exp(rng.uniform(-config.tempo, config.tempo, len(batch)))
+        if self.spectrum:
+            rate *= self.speeds[step]
+        batch, outside = _retime(batch, rate, config.shift, config.tempo, rng)
+        if self.spectrum:
+            log_mel = self.spectrum.log_mel(batch.frames)
+            if config.speed:
+                steps = batch.spread(step)
+                for index, warp in enumerate(self.warps):
+                    rows = np.flatnonzero(steps == index)
+                    log_mel[rows] = log_mel[rows] @ warp
+            log_mel[outside] -= 25 * NEPERS  # past the recording's ends: its edge, fading out
+            power = self._colour(batch.with_frames(log_mel), rng)
+            batch = batch.with_frames(self.spectrum.cepstra(power))
+        if config.time_mask:
+            start, end = _spans(batch.lengths, config.time_mask, rng)
+            masked = (batch.positions >= batch.spread(start)) & (
+                batch.positions < batch.spread(end)
+            )
+            batch.frames[masked] = np.repeat(batch.mean(batch.frames), end - start, axis=0)
+        return batch
+
+    def _colour(self, batch: Batch, rng: np.random.Generator) -> Array:
+        """Log mel spectra -> their power after a random channel, gain, noise and band mask."""
+        config, count, log_mel = self.config, len(batch), batch.frames
+        gain = rng.uniform(-config.gain, config.gain, (count, 1)) * NEPERS
+        curves = _curves(count, batch.dim, config.channel, rng) + gain
+        if config.frequency_mask:
+            start, end = _spans(np.full(count, batch.dim), config.frequency_mask, rng)
+            bins = np.arange(batch.dim)
+            masked = batch.spread((bins >= start[:, None]) & (bins < end[:, None]))
+            np.copyto(log_mel, batch.spread(batch.mean(log_mel)), where=masked)
+        log_mel += batch.spread(curves.astype(np.float32))
+        power: Array = np.exp(log_mel, out=log_mel)
+        if config.noise and self.spectrum:
+            kind = rng.integers(len(self.noises), size=count)
+            time = ranges(rng.integers(NOISE_FRAMES, size=count), batch.lengths) % NOISE_FRAMES
+            noise = self.noises.reshape(-1, batch.dim).take(
+                batch.spread(kind) * NOISE_FRAMES + time, 0
+            )
+            snr = config.min_snr + (config.max_snr - config.min_snr) * rng.random(count)
+            scale = batch.mean(power @ _loudness(self.spectrum)) * np.exp(-snr * NEPERS)
+            scale *= rng.random(count) < config.noise
+            shape = scale[:, None] * np.exp(_curves(count, batch.dim, 3, rng))
+            noise *= batch.spread(shape.astype(np.float32))
+            power += noise
+        return power
+
+
+def _around_speech(batch: Batch, reach: int) -> Batch:
+    """Drop the frames that no shift of the endpoints can reach."""
+    if batch.speech is None:
+        return batch
+    speech = batch.speech
+    first = batch.reduce(np.where(speech, batch.positions, len(speech)), np.minimum)
+    last = batch.reduce(np.where(speech, batch.positions, 0), np.maximum)
+    before, after = batch.spread(first) - batch.positions, batch.positions - batch.spread(last)
+    return batch.keep(
+        speech | ((before > 0) & (before <= reach)) | ((after > 0) & (after <= reach))
+    )
+
+
+def _retime(
+    batch: Batch, rate: Array, shift: int, wobble: float, rng: np.random.Generator
+) -> tuple[Batch, Array]:
+    """Move both endpoints and resample time. Also marks the frames past the recording's ends."""
+    first, size = np.zeros(len(batch)), batch.lengths
+    if batch.speech is not None:
+        first = batch.reduce(np.where(batch.speech, batch.positions, len(batch.frames)), np.minimum)
+        size = batch.reduce(batch.speech)
+    before, after = np.maximum(rng.integers(-shift, shift + 1, (2, len(batch))), -(size // 6))
+    span = size + before + after
+    lengths = np.maximum(1, np.rint(span / rate)).astype(np.int64)
+    out = Batch(np.empty(0), offsets_of(lengths))
+    share = (out.positions + 0.5) / out.spread(lengths)
+    # Speakers also stretch one half of a word against the other.
+    share += out.spread(rng.uniform(-wobble, wobble, len(batch))) * share * (1 - share)
+    time = np.floor(out.spread(first - before) + share * out.spread(span)).astype(np.int64)
+    inside = np.clip(time, 0, out.spread(batch.lengths - 1))
+    frames = batch.frames.take(out.spread(batch.offsets[:-1]) + inside, axis=0)
+    return out.with_frames(frames), time != inside
+
+
+def _spans(sizes: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """A random span within each size, of up to `share` of it."""
+    width = (rng.uniform(0, share, len(sizes)) * sizes).astype(np.int64)
+    start = rng.integers(sizes - width + 1)
+    return start, start + width
+
+
+def _curves(count: int, bins: int, decibels: float, rng: np.random.Generator) -> Array:
+    """Smooth random frequency responses, as microphones and rooms have, of about this spread."""
+    order = np.arange(1, 7)[:, None]
+    waves = np.cos(np.pi * order * (np.arange(bins) + 0.5) / bins) / order**0.5
+    curves: Array = rng.standard_normal((count, len(order))) @ waves * (0.9 * decibels * NEPERS)
+    return curves
+
+
+def _loudness(spectrum: Spectrum) -> Array:
+    """Weights that undo pre-emphasis, so that an SNR refers to the audio."""
+    angle = 2 * np.pi * 700 * np.expm1(spectrum.centres / 1127) / spectrum.config.sample_frequency
+    response = np.abs(1 - spectrum.config.preemphasis_coefficient * np.exp(1j * angle)) ** 2
+    weights: Array = (1 / np.maximum(response, 0.005)).astype(np.float32)
+    return weights
+
+
+def _noises(speech: Batch, spectrum: Spectrum, rng: np.random.Generator) -> Array:
+    """White noise, pink noise and babble of unit loudness: kinds x frames x mel bins."""
+    mfcc = Mfcc(spectrum.config)
+    hiss = rng.standard_normal((NOISE_FRAMES - 1) * mfcc.framing.shift + mfcc.framing.length)
+    white = np.exp(spectrum.log_mel(mfcc([1000 * hiss]).frames))
+    pink = white / (100 + 700 * np.expm1(spectrum.centres / 1127))
+    babble = np.zeros_like(white)
+    weights = _loudness(spectrum)
+    for _ in range(BABBLE_VOICES):
+        picks = rng.integers(len(speech), size=NOISE_FRAMES)
+        voice = speech.take(
+            picks[: np.searchsorted(np.cumsum(speech.lengths[picks]), NOISE_FRAMES) + 1]
+        )
+        power = np.exp(spectrum.log_mel(voice.frames))
+        babble += (power / voice.spread(voice.mean(power @ weights))[:, None])[:NOISE_FRAMES]
+    return np.array([kind / (kind @ weights).mean() for kind in (white, pink, babble)], np.float32)

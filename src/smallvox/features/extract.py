@@ -1,0 +1,130 @@
+"""Stages 1 and 2: features and endpoints for a data directory, written as archives."""
+
+import os
+import zlib
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from smallvox.config import dump_yaml
+from smallvox.data.archive import ArkWriter
+from smallvox.data.audio import AudioReader, Source
+from smallvox.data.batch import Arrays
+from smallvox.data.datadir import ARKS, DataDir
+from smallvox.data.tables import write_table
+from smallvox.data.validate import check_pipes
+from smallvox.features.endpoints import detect
+from smallvox.features.frontend import FrontEnd, piece_groups
+from smallvox.features.mfcc import MfccConfig
+from smallvox.files import atomic, digest, locked, write_text
+from smallvox.jobs import Runner
+
+HIGHEST_RATE = 16_000
+
+
+def fingerprints(sources: list[Source]) -> list[str]:
+    """For each utterance: which audio it is, then that file's size and time if it is there."""
+
+    @cache
+    def state(path: str) -> str:
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return ""
+        return f"{status.st_size}-{status.st_mtime_ns}"
+
+    return [
+        f"{zlib.crc32(f'{path} {start} {end}'.encode()):08x}-{state(path)}"
+        for path, start, end in sources
+    ]
+
+
+def lowest_rate(data: DataDir, allow_pipes: bool) -> int:
+    check_pipes(data, allow_pipes)
+    with AudioReader(allow_pipes) as reader:
+        return min(HIGHEST_RATE, *(reader.open(p).rate for p in {s.path for s in data.sources}))
+
+
+def with_rate(config: MfccConfig, rate: int) -> MfccConfig:
+    return replace(config, sample_frequency=config.sample_frequency or rate)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Writes one archive: endpoints if the front end has settings for them, or else features."""
+
+    front_end: FrontEnd
+    keys: list[str]
+    sources: list[Source]
+    inputs: list[str]  # so that changed audio makes this another job
+    allow_pipes: bool
+    ark: Path
+
+    def __call__(self) -> Arrays:
+        front, framing = self.front_end, self.front_end.framing
+        marked = np.zeros(len(self.keys), int)
+        with AudioReader(self.allow_pipes) as reader, atomic(self.ark) as stream:
+            writer = ArkWriter(stream)
+            audios = (reader.read(source, framing.rate) for source in self.sources)
+            for owners, pieces in piece_groups(audios, framing):
+                if front.vad:
+                    found = detect(pieces, framing, front.vad)
+                    batch = found.volume.with_frames(found.speech.astype(np.float32))
+                    np.add.at(marked, owners, batch.reduce(found.speech))
+                else:
+                    batch = front.cepstra(pieces)
+                for owner, frames in zip(owners.tolist(), batch, strict=True):
+                    writer.add(self.keys[owner], frames)
+        return {
+            "offsets": np.array(writer.offsets),
+            "frames": np.array(writer.rows),
+            "speech": marked,
+        }
+
+
+def extract(data: DataDir, front_end: FrontEnd, runner: Runner, allow_pipes: bool) -> Arrays:
+    """Write vad.scp or feats.scp. Returns each utterance's "frames" and "speech" frames."""
+    kind = "vad" if front_end.vad else "feats"
+    check_pipes(data, allow_pipes)
+    order = sorted(range(len(data.sources)), key=data.sources.__getitem__)
+    keys, sources = [data.utterances[i] for i in order], [data.sources[i] for i in order]
+    inputs = fingerprints(sources)
+    arks = data.path.absolute() / ARKS
+    runner = runner.keeping(data.path.absolute(), kind)
+    shards = []
+    for number, part in enumerate(runner.shards(len(keys)), 1):
+        name = f"{kind}.{number}.{digest(repr(front_end), *keys[part], *inputs[part])}.ark"
+        shards.append(
+            Shard(front_end, keys[part], sources[part], inputs[part], allow_pipes, arks / name)
+        )
+    with locked(data.path):
+        results = runner(shards)
+        if not all(shard.ark.exists() for shard in shards):  # removed since an interrupted run
+            runner.clear()
+            results = runner(shards)
+        scp = data.path / f"{kind}.scp"
+        if scp.exists() and not data.has(f"{kind}.yaml"):  # another program's: keep it
+            scp.replace(scp.with_suffix(".scp.old"))
+        scp.unlink(missing_ok=True)  # it comes back last, when all that goes with it is there
+        counts = {name: np.concatenate([r[name] for r in results]) for name in ("frames", "speech")}
+        if kind == "feats":
+            write_table(
+                data.path / "utt2num_frames",
+                dict(zip(keys, counts["frames"].tolist(), strict=True)),
+            )
+        write_table(data.path / f"{kind}.inputs", dict(zip(keys, inputs, strict=True)))
+        write_text(data.path / f"{kind}.yaml", dump_yaml(front_end.settings()))
+        entries = [
+            f"{ark}:{offset}"
+            for ark, result in zip((str(shard.ark) for shard in shards), results, strict=True)
+            for offset in result["offsets"].tolist()
+        ]
+        write_table(scp, dict(zip(keys, entries, strict=True)))
+        runner.clear()
+        for old in {*arks.glob(f"{kind}.*.{'[0-9a-f]' * 16}.ark"), *arks.glob(".*.partial")} - {
+            s.ark for s in shards
+        }:
+            old.unlink()
+    return {name: values[np.argsort(order)] for name, values in counts.items()}

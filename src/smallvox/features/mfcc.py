@@ -1,0 +1,207 @@
+"""Kaldi's MFCCs, and LPC cepstra on the same frames."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from smallvox import limits
+from smallvox.config import build, read_yaml, setting
+from smallvox.data.batch import Array, Batch, blocks
+from smallvox.errors import SmallvoxError
+from smallvox.features.framing import Framing, Signals
+from smallvox.features.lpc import lpc_cepstra
+from smallvox.files import read_text
+
+EPSILON = np.finfo(np.float32).eps
+BLOCK_VALUES = 1 << 16  # a block of frames and its spectrum stay in the second-level cache
+
+
+@dataclass(frozen=True)
+class MfccConfig:
+    """The defaults are Kaldi's, except that there is no dither and the rate is found."""
+
+    feature_type: Literal["mfcc", "lpcc"] = "mfcc"
+    sample_frequency: int = setting(0, 0, 192_000)
+    frame_length: float = setting(25.0, 1, 500)
+    frame_shift: float = setting(10.0, 0.1, 500)
+    frame_length_samples: int = setting(0, 0, 16384)
+    frame_shift_samples: int = setting(0, 0, 16384)
+    snip_edges: bool = True
+    dither: float = setting(0.0, 0, 1000)
+    remove_dc_offset: bool = True
+    preemphasis_coefficient: float = setting(0.97, 0, 1)
+    window_type: Literal["povey", "hamming", "hanning", "sine", "blackman", "rectangular"] = "povey"
+    blackman_coeff: float = setting(0.42, 0, 1)
+    round_to_power_of_two: bool = True
+    num_mel_bins: int = setting(23, 3, 256)
+    low_freq: float = setting(20.0, 0, 96_000)
+    high_freq: float = setting(0.0, -96_000, 96_000)
+    num_ceps: int = setting(13, 1, 256)
+    cepstral_lifter: float = setting(22.0, 0, 1000)
+    use_energy: bool = True
+    raw_energy: bool = True
+    energy_floor: float = setting(0.0, 0, 1e12)
+    lpc_order: int = setting(12, 1, 64)
+
+    def __post_init__(self) -> None:
+        if self.feature_type == "mfcc" and self.num_ceps > self.num_mel_bins:
+            raise SmallvoxError("num-ceps can't exceed num-mel-bins; lower it, or raise the other")
+        if 0 < self.sample_frequency < limits.SAMPLE_RATES[0]:
+            raise SmallvoxError("sample-frequency is in Hz, such as 16000")
+
+    @property
+    def framing(self) -> Framing:
+        rate = self.sample_frequency
+        length = self.frame_length_samples or int(rate * 0.001 * self.frame_length)
+        shift = self.frame_shift_samples or int(rate * 0.001 * self.frame_shift)
+        if not 1 <= shift <= length or length < 2:
+            raise SmallvoxError("frame-shift must be from one sample to frame-length")
+        return Framing(rate, length, shift, self.snip_edges)
+
+
+def read_mfcc_config(path: Path) -> MfccConfig:
+    """From YAML, or from a Kaldi conf file of --name=value lines."""
+    if path.suffix != ".conf":
+        return build(MfccConfig, read_yaml(path), str(path))
+    settings = {}
+    for number, line in enumerate(read_text(path, limits.CONF_BYTES).split("\n"), 1):
+        name, equals, value = line.partition("#")[0].partition("=")
+        key = name.strip().removeprefix("--").replace("_", "-")
+        if key in settings:
+            raise SmallvoxError(f"{path}, line {number}: {key} is set twice; keep one")
+        if key and key not in ("allow-downsample", "allow-upsample"):  # we always resample
+            settings[key] = value.strip() if equals else "true"
+    return build(MfccConfig, settings, str(path))
+
+
+def window(config: MfccConfig, length: int) -> Array:
+    angle = 2 * np.pi * np.arange(length) / (length - 1)
+    hann = 0.5 - 0.5 * np.cos(angle)
+    shapes: dict[str, Array] = {
+        "povey": hann**0.85,
+        "hanning": hann,
+        "hamming": 0.54 - 0.46 * np.cos(angle),
+        "sine": np.sin(angle / 2),
+        "blackman": hann + (0.5 - config.blackman_coeff) * (np.cos(2 * angle) - 1),
+        "rectangular": np.ones(length),
+    }
+    return shapes[config.window_type].astype(np.float32)
+
+
+def mel(hertz: Array) -> Array:
+    mels: Array = 1127 * np.log1p(hertz / 700)
+    return mels
+
+
+def mel_edges(config: MfccConfig) -> Array:
+    """The filters' centres in mels, with the band's two ends around them."""
+    nyquist = config.sample_frequency / 2
+    high = config.high_freq if config.high_freq > 0 else nyquist + config.high_freq
+    if not config.low_freq < high <= nyquist:
+        raise SmallvoxError(f"low-freq and high-freq must give a band within 0-{nyquist:g} Hz")
+    first, last = mel(np.array([config.low_freq, high]))
+    edges: Array = np.linspace(first, last, config.num_mel_bins + 2)
+    return edges
+
+
+def mel_filters(config: MfccConfig, fft_size: int) -> Array:
+    """FFT bins x triangular filters."""
+    edges = mel_edges(config)
+    bins = mel(np.fft.rfftfreq(fft_size, 1 / config.sample_frequency))[:, None]
+    filters: Array = np.maximum(0, 1 - np.abs(bins - edges[1:-1]) / (edges[1] - edges[0]))
+    if not filters.any(axis=0).all():
+        raise SmallvoxError("a mel filter is empty; lower num-mel-bins or lengthen the frames")
+    return filters
+
+
+def lifter(config: MfccConfig) -> Array:
+    size, order = config.cepstral_lifter, np.arange(config.num_ceps)
+    return 1 + size / 2 * np.sin(np.pi * order / size) if size else np.ones(len(order))
+
+
+def cepstral_basis(config: MfccConfig) -> Array:
+    """Mel bins x cepstra: the DCT, liftered."""
+    count = config.num_mel_bins
+    dct = np.cos(np.pi / count * np.outer(np.arange(count) + 0.5, np.arange(config.num_ceps)))
+    dct[:, 0] = np.sqrt(0.5)
+    basis: Array = (dct * np.sqrt(2 / count) * lifter(config)).astype(np.float32)
+    return basis
+
+
+class Mfcc:
+    """Computes cepstra for one setting, whose sample rate must be filled in."""
+
+    def __init__(self, config: MfccConfig) -> None:
+        self.config = config
+        self.framing = config.framing
+        length = self.framing.length
+        self.fft_size = 1 << (length - 1).bit_length() if config.round_to_power_of_two else length
+        self.window = np.pad(window(config, length), (0, self.fft_size - length))
+        if config.feature_type == "mfcc":
+            weights = mel_filters(config, self.fft_size)
+            self.basis = cepstral_basis(config)
+        else:  # the autocorrelation is the cosine transform of the power spectrum
+            bins = np.eye(self.fft_size // 2 + 1)
+            weights = np.fft.irfft(bins, self.fft_size)[:, : config.lpc_order + 1]
+        self.weights = (weights * self.fft_size**2).astype(np.float32)  # undoes norm="forward"
+
+    def __call__(self, pieces: Sequence[Array]) -> Batch:
+        """Cepstra of the whole frames of each signal. Samples are on the 16-bit scale."""
+        config = self.config
+        if config.dither:
+            pieces = [dithered(piece, config.dither) for piece in pieces]
+        signals = Signals(pieces, self.framing)
+        bands, energy = self._analyse(signals.samples)
+        if config.feature_type == "mfcc":
+            cepstra = np.log(np.maximum(bands, EPSILON, out=bands), out=bands) @ self.basis
+        else:
+            cepstra = (lpc_cepstra(bands, config.num_ceps) * lifter(config)).astype(np.float32)
+        if config.use_energy:
+            cepstra[:, 0] = np.log(np.maximum(energy, max(config.energy_floor, float(EPSILON))))
+        return signals.batch(cepstra)
+
+    def _analyse(self, samples: Array) -> tuple[Array, Array]:
+        """Each frame's weighted power spectrum (frames x bands), and its energy."""
+        config, length = self.config, self.framing.length
+        keep = np.float32(1 - config.preemphasis_coefficient)
+        # Pre-emphasis is linear, so it runs once on the signal and not on each frame.
+        emphasised = np.empty_like(samples)
+        np.multiply(samples[:-1], -config.preemphasis_coefficient, out=emphasised[1:])
+        emphasised[0] = 0
+        emphasised += samples
+        raw, frames = self.framing.view(samples), self.framing.view(emphasised)
+        mean = np.einsum("ij->i", raw) * np.float32(config.remove_dc_offset) / length
+        first, offset = keep * (raw[:, 0] - mean), (keep * mean)[:, None]
+
+        size = max(1, min(len(raw), BLOCK_VALUES // self.fft_size))
+        padded = np.zeros((size, self.fft_size), np.float32)
+        spectrum: Array = np.empty((size, len(self.weights)), np.complex64)
+        bands = np.empty((len(raw), self.weights.shape[1]), np.float32)
+        energy = np.zeros(len(raw), np.float32)
+        for rows in blocks(len(raw), size):
+            block = padded[: rows.stop - rows.start]
+            if config.use_energy and config.raw_energy:
+                np.subtract(raw[rows], mean[rows, None], out=block[:, :length])
+                np.vecdot(block, block, out=energy[rows])
+            np.subtract(frames[rows], offset[rows], out=block[:, :length])
+            block[:, 0] = first[rows]
+            block *= self.window
+            if config.use_energy and not config.raw_energy:
+                np.vecdot(block, block, out=energy[rows])
+            # With a scale factor numpy keeps the transform in single precision.
+            parts = np.fft.rfft(block, norm="forward", out=spectrum[: len(block)]).view(np.float32)
+            np.square(parts, out=parts)
+            np.matmul(parts[:, ::2] + parts[:, 1::2], self.weights, out=bands[rows])
+        return bands, energy
+
+
+def dithered(signal: Array, amount: float) -> Array:
+    """Noise seeded by the signal itself, so that no order or sharding changes it."""
+    signal = np.ascontiguousarray(signal, np.float32)
+    rng = np.random.default_rng(zlib.crc32(signal.data))
+    noisy: Array = signal + amount * rng.standard_normal(len(signal), np.float32)
+    return noisy

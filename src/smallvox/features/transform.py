@@ -1,0 +1,90 @@
+"""From stored cepstra to a model's input: endpoints, normalisation, deltas and stacking."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from smallvox.config import setting
+from smallvox.data.batch import Array, Batch, ranges
+from smallvox.errors import SmallvoxError
+from smallvox.features.mfcc import MfccConfig
+from smallvox.features.spectrum import NEPERS, Spectrum, spectrum_of
+
+PART_FRAMES = 2048
+
+
+@dataclass(frozen=True)
+class TransformConfig:
+    endpoints: bool = True
+    dynamic_range: float = setting(0.0, 0, 120)
+    first_cep: int = setting(0, 0, 255)
+    last_cep: int = setting(12, 0, 255)
+    cmvn: Literal["none", "level", "mean", "mean-variance"] = "mean"
+    deltas: int = setting(2, 0, 3)
+
+    def __post_init__(self) -> None:
+        if self.first_cep > self.last_cep:
+            raise SmallvoxError("first-cep can't be above last-cep")
+
+
+def transform(batch: Batch, config: TransformConfig, mfcc: MfccConfig | None) -> Batch:
+    """`mfcc` says how the features were made. Unknown features (None) keep every column."""
+    if mfcc and config.first_cep >= mfcc.num_ceps:
+        raise SmallvoxError(f"first-cep must be below the features' num-ceps, {mfcc.num_ceps}")
+    return Batch.join([_transform(part, config, mfcc) for part in batch.parts(PART_FRAMES)])
+
+
+def _transform(batch: Batch, config: TransformConfig, mfcc: MfccConfig | None) -> Batch:
+    batch = batch.voiced() if config.endpoints else batch
+    spectrum = spectrum_of(mfcc) if config.dynamic_range else None
+    if spectrum:
+        batch = limit_range(batch, spectrum, config.dynamic_range)
+    if mfcc:
+        batch = batch.with_frames(batch.frames[:, config.first_cep : config.last_cep + 1])
+    frames = np.array(batch.frames, np.float32)
+    if config.cmvn == "level" and config.first_cep == 0:
+        frames[:, 0] -= batch.spread(batch.reduce(frames[:, 0], np.maximum))
+    if config.cmvn.startswith("mean"):
+        frames -= batch.spread(batch.mean(frames))
+    if config.cmvn == "mean-variance":
+        frames /= batch.spread(np.sqrt(np.maximum(batch.mean(frames**2), 1e-10)))
+    return add_deltas(Batch(frames, batch.offsets), config.deltas)
+
+
+def limit_range(batch: Batch, spectrum: Spectrum, decibels: float) -> Batch:
+    """Lay a floor under the spectrum, so that what is far below the word no longer matters."""
+    power = np.exp(spectrum.log_mel(batch.frames))
+    peak = batch.reduce(np.einsum("ij->i", power), np.maximum) / power.shape[1]
+    power += batch.spread(peak * np.float32(np.exp(-decibels * NEPERS)))[:, None]
+    return batch.with_frames(spectrum.cepstra(power))
+
+
+def add_deltas(batch: Batch, order: int) -> Batch:
+    """Kaldi's add-deltas with its window of 2: the end frames repeat, then the filter runs."""
+    if not order or not len(batch.frames):
+        return batch.with_frames(np.tile(batch.frames, order + 1)) if order else batch
+    reach = 2 * order
+    lengths = np.where(batch.lengths, batch.lengths + 2 * reach, 0)
+    rows = ranges(batch.offsets[:-1] - reach, lengths)
+    first, last = np.repeat(batch.offsets[:-1], lengths), np.repeat(batch.offsets[1:] - 1, lengths)
+    inside = np.flatnonzero((rows >= first) & (rows <= last))
+    x: Array = batch.frames.take(np.clip(rows, first, last), axis=0)
+    columns = [batch.frames]
+    for step in range(1, order + 1):
+        x = (x[3:-1] - x[1:-3]) * np.float32(0.1) + (x[4:] - x[:-4]) * np.float32(0.2)
+        columns.append(x.take(inside - 2 * step, axis=0))
+    return batch.with_frames(np.hstack(columns))
+
+
+def stack(batch: Batch, count: int, step: int = 1) -> Batch:
+    """Runs of `count` frames, every `step` frames, each as one row. No run spans two utterances."""
+    if count == step == 1:
+        return batch
+    batch = batch.at_least(count)
+    starts = (batch.positions % step == 0) & (
+        batch.positions + count <= batch.spread(batch.lengths)
+    )
+    rows = np.flatnonzero(starts)[:, None] + np.arange(count)
+    stacked = batch.gather(rows, batch.reduce(starts))
+    return Batch(stacked.frames.reshape(len(rows), -1), stacked.offsets)

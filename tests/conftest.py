@@ -1,0 +1,36 @@
+import re
+import shutil
+
+import pytest
+from helpers import MODELS, ROOT, ok
+from hypothesis import settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def conf(tmp_path_factory):
+    """The shipped conf files, with training cut short."""
+    folder = shutil.copytree(ROOT / "conf", tmp_path_factory.mktemp("quick") / "conf")
+    for path in folder.iterdir():
+        text = path.read_text()
+        for key, value in {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}.items():
+            text = re.sub(rf"(?m)^(\s*{key}): \d+", rf"\1: {value}", text)
+        path.write_text(text)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, conf):
+    """A work directory with every model trained on the demo. Tests must not change it."""
+    work = tmp_path_factory.mktemp("trained") / "work, [1] 工作 JOB"
+    ok("run.sh", "--conf-dir", conf, "--work-dir", work, "--models", " ".join(MODELS))
+    return work
+
+
+@pytest.fixture
+def copy(trained, tmp_path):
+    return shutil.copytree(trained, tmp_path / "copy")

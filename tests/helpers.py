@@ -1,0 +1,88 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from smallvox.data.batch import Batch
+
+ROOT = Path(__file__).resolve().parents[1]
+DEMO = ROOT / "local" / "demo"
+MODELS = ["gmm", "lbg", "ebcl", "mq", "smq", "hmm", "fsmn", "best"]
+needs_kaldi = pytest.mark.skipif(
+    not shutil.which("compute-mfcc-feats"), reason="Kaldi isn't on PATH"
+)
+
+
+def call(*words, **options):
+    """Run a script of the checkout, the smallvox command or any other program."""
+    first, *rest = map(str, words)
+    if first == "smallvox":
+        command = [sys.executable, "-m", "smallvox"]
+    elif (ROOT / first).is_file():
+        command = [*[sys.executable] * first.endswith(".py"), str(ROOT / first)]
+    else:
+        command = [first]
+    options = {"encoding": "utf-8", "timeout": 280} | options
+    return subprocess.run([*command, *rest], capture_output=True, check=False, **options)
+
+
+def ok(*words, **options):
+    done = call(*words, **options)
+    assert done.returncode == 0, (done.stdout, done.stderr)
+    return done.stdout
+
+
+def fails(*words, **options):
+    done = call(*words, **options)
+    assert done.returncode != 0, done.stdout
+    assert "Traceback" not in done.stderr, done.stderr
+    return done.stderr
+
+
+def corpus(name):
+    if "SMALLVOX_CORPORA" not in os.environ:
+        pytest.skip("SMALLVOX_CORPORA isn't set")
+    return Path(os.environ["SMALLVOX_CORPORA"], name)
+
+
+def table(path):
+    return dict([*line.split(None, 1), ""][:2] for line in path.read_text("utf-8").splitlines())
+
+
+def demo(word="seven", voice=1, take=1):
+    return DEMO / word / f"synth{voice:02d}_{take}.flac"
+
+
+def samples(*args):
+    return soundfile.read(demo(*args))[0]
+
+
+def small_corpus(folder, names=None, voices=(1, 2, 3)):
+    """Demo words in a folder for each label. `names` gives each word its label."""
+    for word, label in (names or {"one": "one", "six": "six", "zero": "zero"}).items():
+        (folder / label).mkdir(parents=True)
+        for voice in voices:
+            for take in (1, 2):
+                soundfile.write(
+                    folder / label / f"{take}_{voice}.wav", samples(word, voice, take), 8000
+                )
+    return folder
+
+
+def random_batch(rng, lengths, dim):
+    return Batch.of([rng.normal(size=(length, dim)) for length in lengths])
+
+
+def joined(parts, rng, noise=1e-4, pauses=(0.3, 1.0), rate=8000):
+    """Words with pauses between, over noise, and the second at which each ends."""
+    pieces, ends = [np.zeros(rate // 2)], []
+    for part in parts:
+        pieces += [part, np.zeros(int(rng.uniform(*pauses) * rate))]
+        ends.append(sum(map(len, pieces[:-1])) / rate)
+    signal = np.concatenate(pieces)
+    return signal + rng.normal(0, noise, len(signal)), ends
