@@ -1,0 +1,92 @@
+"""Fusion weights, confidence and the threshold for <unk>, all from held-out utterances.
+
+Evidence is utterances x members x (labels + 1); the last column scores speech in general.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from smallvox.data.batch import Array
+
+FALSE_REJECTIONS = 0.04  # of held-out utterances that are recognised correctly
+PRIOR_STRENGTH = 4.0  # how firmly a member's weight is held to its conf value
+
+
+@dataclass(frozen=True)
+class Calibration:
+    weights: tuple[float, ...]
+    sharpness: float = 1.0  # scores times this are logits
+    trust: tuple[float, ...] = ()  # each member's weight in telling known from unknown
+    threshold: float = 0.0
+    held_out: int = 0
+
+    def fuse(self, evidence: Array) -> Array:
+        scores: Array = np.einsum("uml,m->ul", evidence[:, :, :-1], self.weights)
+        return scores
+
+    def confidence(self, scores: Array) -> Array:
+        """The probability that the best label is right, if one of them is."""
+        return np.exp(log_softmax(self.sharpness * scores).max(axis=1))  # type: ignore[no-any-return]
+
+    def accepts(self, evidence: Array, labels: Array) -> Array:
+        if not self.trust:
+            return np.ones(len(labels), bool)
+        accepted: Array = support(evidence, labels) @ np.array(self.trust) >= self.threshold
+        return accepted
+
+
+def log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    result: Array = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return result
+
+
+def support(evidence: Array, labels: Array) -> Array:
+    """utterances x members: how much better the label fits than speech in general does."""
+    gain: Array = evidence[np.arange(len(labels)), :, labels] - evidence[:, :, -1]
+    return gain
+
+
+def _loss(scores: Array, labels: Array) -> float:
+    """Cross-entropy with Platt's targets: n right answers prove no more than (n + 1) / (n + 2)."""
+    log_p = log_softmax(scores)
+    right = log_p[np.arange(len(labels)), labels]
+    log_p[np.arange(len(labels)), labels] = -np.inf
+    doubt = 1 / (len(labels) + 2)
+    return float(-((1 - doubt) * right + doubt * np.logaddexp.reduce(log_p, axis=1)).sum())
+
+
+def _descend(scores: Array, labels: Array, prior: Array) -> tuple[Array, float]:
+    """Weights and sharpness by coordinate search on their logarithms. There are only a few."""
+
+    def cost(point: Array) -> float:
+        fused = np.einsum("uml,m->ul", scores, prior * np.exp(point[1:] + point[0]))
+        return _loss(fused, labels) + PRIOR_STRENGTH * float(point[1:] @ point[1:])
+
+    point = np.zeros(1 + len(prior))
+    point[0] = -np.log(np.einsum("uml,m->ul", scores, prior).std(axis=1).mean() or 1)
+    moves = np.eye(len(point))[: len(point) if len(prior) > 1 else 1]
+    least = cost(point)
+    for step in np.repeat([1, 0.3, 0.1, 0.03], 4):
+        for move in (*moves * step, *moves * -step):
+            if (tried := cost(point + move)) < least:
+                point, least = point + move, tried
+    return prior * np.exp(point[1:]), float(np.exp(point[0]))
+
+
+def calibrate(evidence: Array, labels: Array, prior: list[float]) -> Calibration:
+    weights, sharpness = _descend(evidence[:, :, :-1], labels, np.array(prior))
+    fused = Calibration(tuple(weights.tolist())).fuse(evidence)
+    right = fused.argmax(axis=1) == labels
+    if right.sum() < 2:
+        return Calibration(tuple(weights.tolist()), sharpness, held_out=len(labels))
+    fused[np.arange(len(labels)), labels] = -np.inf  # as if the true label had never been enrolled
+    known = support(evidence, labels)[right]
+    unknown = support(evidence, fused.argmax(axis=1))
+    trust = 1 / (known.std(axis=0) + 1e-9)
+    threshold = np.quantile(known @ trust, FALSE_REJECTIONS)
+    threshold = min(threshold, (threshold + np.quantile(unknown @ trust, 0.99)) / 2)
+    return Calibration(
+        tuple(weights.tolist()), sharpness, tuple(trust.tolist()), float(threshold), len(labels)
+    )

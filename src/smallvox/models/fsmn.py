@@ -1,0 +1,141 @@
+"""An FSMN that pools its last layer over time. The score is the label's log-probability."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from smallvox.config import setting
+from smallvox.data.batch import Array, Arrays, Batch, blocks, ranges
+from smallvox.features.transform import stack
+from smallvox.models.base import Training
+from smallvox.models.calibration import log_softmax
+from smallvox.models.network import Pass, Shape, initial_weights
+from smallvox.models.optimizer import Optimizer
+
+CURVE = "cross-entropy"
+BY_LABEL = False
+BLOCK_FRAMES = 1024
+SORTED_BATCHES = 8  # this many mini-batches are sorted by length together, to pad less
+
+
+@dataclass(frozen=True)
+class Config(Shape):
+    stack: int = setting(3, 1, 20)
+    chunk: int = setting(300, 1, 100_000)
+    epochs: int = setting(30, 1, 10_000)
+    min_updates: int = setting(500, 0, 10_000_000)
+    batch_size: int = setting(32, 1, 4096)
+    optimizer: Literal["adam", "muon"] = "muon"
+    learning_rate: float = setting(0.005, 1e-6, 1)
+    weight_decay: float = setting(0.05, 0, 1)
+    label_smoothing: float = setting(0.1, 0, 0.9)
+    input_noise: float = setting(0.0, 0, 10)
+    non_words: float = setting(0.0, 0, 1)
+
+
+def cross_entropy(logits: Array, labels: Array, smoothing: float) -> tuple[float, Array]:
+    """The mean loss, and its gradient with respect to the logits."""
+    target = np.full_like(logits, smoothing / logits.shape[1])
+    target[np.arange(len(labels)), labels] += 1 - smoothing
+    log_p = log_softmax(logits)
+    return float(-(target * log_p).sum() / len(labels)), (np.exp(log_p) - target) / len(labels)
+
+
+def _inputs(batch: Batch, arrays: Arrays, config: Config) -> Batch:
+    scaled = batch.with_frames((batch.frames - arrays["mean"]) * arrays["scale"])
+    return stack(scaled, config.stack, config.stack)
+
+
+def non_words(batch: Batch, labels: Array, count: int, rng: np.random.Generator) -> Batch:
+    """Speech that is no word of the vocabulary: halves of two words, some of them backwards."""
+    first = rng.integers(len(batch), size=count)
+    second = rng.integers(len(batch), size=count)
+    source = np.column_stack([first, second]).ravel()
+    whole = batch.lengths[source]
+    lengths = np.maximum(1, whole * rng.uniform(0.4, 0.6, 2 * count)).astype(np.int64)
+    starts = batch.offsets[source] + np.tile([0, 1], count) * (whole - lengths)
+    rows = ranges(starts, lengths)
+    backwards = np.repeat((labels[first] == labels[second]) | (rng.random(count) < 0.3), 2)
+    mirrored = np.repeat(batch.offsets[source] + batch.offsets[source + 1] - 1, lengths) - rows
+    rows = np.where(np.repeat(backwards, lengths), mirrored, rows)
+    return batch.gather(rows, lengths.reshape(-1, 2).sum(axis=1))
+
+
+def _epoch(data: Training, config: Config, rng: np.random.Generator) -> tuple[Batch, Array]:
+    batch, source = (data.vary(rng) if data.vary else data.batch).cut(config.chunk)
+    labels = data.labels[source]
+    if count := round(config.non_words * len(batch)):
+        batch = Batch.join([batch, non_words(batch, labels, count, rng)])
+        labels = np.append(labels, np.full(count, data.label_count))
+    return batch, labels
+
+
+def mini_batches(batch: Batch, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    order = rng.permutation(len(batch))
+    for part in blocks(len(order), size * SORTED_BATCHES):
+        pool = order[part][np.argsort(batch.lengths[order[part]], kind="stable")]
+        groups = np.array_split(pool, -(-len(pool) // size))
+        yield from (groups[index] for index in rng.permutation(len(groups)))
+
+
+def train(data: Training, config: Config) -> Arrays:
+    frames = data.batch.frames
+    spread = frames.std(axis=0, dtype=np.float64)
+    scaling = {
+        "mean": frames.mean(axis=0, dtype=np.float64).astype(np.float32),
+        "scale": (1 / np.maximum(spread, 1e-3 * spread.mean() or 1)).astype(np.float32),
+    }
+    outputs = data.label_count + bool(config.non_words)
+    rng = np.random.default_rng(data.seed)
+    weights = initial_weights(config, data.batch.dim * config.stack, outputs, rng)
+    muon = [name for name in weights if name[0] in "wv" and config.optimizer == "muon"]
+    optimizer = Optimizer(weights, config.weight_decay, muon)
+    per_epoch = math.ceil(len(data.batch.cut(config.chunk)[0]) / config.batch_size)
+    epochs = max(config.epochs, math.ceil(config.min_updates / per_epoch))
+
+    curve, steps = [], 0
+    if saved := data.checkpoint.load():
+        optimizer.state[:], curve, steps = (
+            saved["state"],
+            saved["curve"].tolist(),
+            int(saved["steps"]),
+        )
+    for epoch in range(len(curve), epochs):
+        rng = np.random.default_rng([data.seed, epoch])  # so a resumed run draws the same
+        batch, labels = _epoch(data, config, rng)
+        batch = _inputs(batch, scaling, config)
+        if config.input_noise:
+            noise = rng.standard_normal(batch.frames.shape, np.float32)
+            batch = batch.with_frames(batch.frames + config.input_noise * noise)
+        groups, losses = list(mini_batches(batch, config.batch_size, rng)), []
+        for index, group in enumerate(groups):
+            rows, valid = batch.padded_rows(group)
+            run = Pass(config, optimizer.weights, batch.frames[rows], valid)
+            loss, dlogits = cross_entropy(run.logits(), labels[group], config.label_smoothing)
+            done = (epoch + (index + 0.5) / len(groups)) / epochs
+            rate = config.learning_rate * min(done / 0.1, (1 - done) / 0.9)  # warm up, then decay
+            steps += 1
+            optimizer.step(run.gradients(dlogits), rate, steps)
+            losses.append(loss)
+        curve.append(float(np.mean(losses)))
+        state = {"state": optimizer.state, "curve": np.array(curve), "steps": np.array(steps)}
+        data.checkpoint.save(state, epoch + 1, epochs)
+    return {**optimizer.weights, **scaling, "curve": np.array([curve])}
+
+
+class Model:
+    def __init__(self, config: Config, arrays: Arrays) -> None:
+        self.config, self.arrays = config, arrays
+        self.labels = len(arrays["out_bias"]) - bool(config.non_words)
+
+    def score(self, batch: Batch) -> Array:
+        batch = _inputs(batch, self.arrays, self.config)
+        scores = np.empty((len(batch), self.labels))
+        for group in batch.by_length(BLOCK_FRAMES):
+            rows, valid = batch.padded_rows(group)
+            logits = Pass(self.config, self.arrays, batch.frames[rows], valid).logits()
+            scores[group] = log_softmax(logits)[:, : self.labels]
+        return scores

@@ -1,0 +1,96 @@
+"""A model's conf file: one family with its features and augmentation, or a fusion of several."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from smallvox.config import Settings, build, keys_of, merge, plain, read_yaml, section, setting
+from smallvox.errors import SmallvoxError, suggest
+from smallvox.features.augment import AugmentConfig
+from smallvox.features.transform import TransformConfig
+from smallvox.models import FAMILIES, family
+
+FUSION = "fusion"
+MAX_MEMBERS = 16
+
+
+@dataclass(frozen=True)
+class Common:
+    """The keys that every family takes, beside its own."""
+
+    family: str
+    weight: float = setting(1.0, 1e-6, 1e6)
+    features: TransformConfig = TransformConfig()  # noqa: RUF009 (it is frozen)
+    augment: AugmentConfig = AugmentConfig()  # noqa: RUF009
+
+
+@dataclass(frozen=True)
+class Member(Common):
+    config: Any = None
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int = setting(0, 0, 2**32 - 1)
+    held_out: float = setting(0.25, 0, 0.5)
+
+
+@dataclass(frozen=True)
+class ModelConfig(Options):
+    members: tuple[Member, ...] = ()
+
+    def settings(self) -> Settings:
+        """Every setting spelled out, in the form that `parse_config` reads."""
+        top: Settings = plain(self)
+        for member in top["members"]:
+            member.update(member.pop("config"))
+        return {"family": FUSION, **top}
+
+    @property
+    def uses_endpoints(self) -> bool:
+        return any(member.features.endpoints for member in self.members)
+
+
+def _take(settings: Settings, cls: Any) -> Settings:
+    return {key: settings.pop(key) for key in keys_of(cls) if key in settings}
+
+
+def _member(settings: Settings, where: str, others: list[str]) -> Member:
+    name = settings.get("family")
+    if not isinstance(name, str) or name not in FAMILIES:
+        advice = suggest(str(name), [*FAMILIES, *([FUSION] if others else [])])
+        raise SmallvoxError(
+            f"{where}: {f'unknown family {name}' if name else 'family is missing'}; {advice}"
+        )
+    known = [*keys_of(Common), *keys_of(family(name).Config), *others]
+    for key in settings.keys() - set(known):
+        raise SmallvoxError(f"{where}: unknown key {key}; {suggest(key, known)}")
+    common = build(Common, _take(settings, Common), where)
+    return Member(**vars(common), config=build(family(name).Config, settings, where))
+
+
+def parse_config(settings: Settings, where: str) -> ModelConfig:
+    settings = dict(settings)
+    options = vars(build(Options, _take(settings, Options), where))
+    others = [*keys_of(Options), "speaker"]
+    if settings.get("family") != FUSION:
+        return ModelConfig(**options, members=(_member(settings, where, others),))
+    for key in settings.keys() - {"family", "members"}:
+        raise SmallvoxError(f"{where}: unknown key {key}; {suggest(key, ['members', *others])}")
+    members = settings.get("members")
+    if not isinstance(members, list) or not 0 < len(members) <= MAX_MEMBERS:
+        raise SmallvoxError(f"{where}: members must be a list of 1 to {MAX_MEMBERS} models")
+    places = [f"{where}: member {number + 1}" for number in range(len(members))]
+    parsed = (
+        _member(section(m, place), place, []) for m, place in zip(members, places, strict=True)
+    )
+    return ModelConfig(**options, members=tuple(parsed))
+
+
+def read_config(path: Path, task: str, changes: Settings | None = None) -> ModelConfig:
+    """For speakers the `speaker` section is laid over the rest. Both forms are checked."""
+    words = read_yaml(path)
+    speakers = merge(words, section(words.pop("speaker", {}), f"{path}: speaker"))
+    parse_config(words, str(path))
+    parse_config(speakers, f"{path}: speaker")
+    return parse_config(merge(words if task == "word" else speakers, changes or {}), str(path))

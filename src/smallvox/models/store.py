@@ -1,0 +1,118 @@
+"""The model directory: model.yaml, and the file of arrays that it names.
+
+The arrays are written first, under a name made from their content, and model.yaml is then replaced
+in one step. So a reader finds the old model or the new one, whenever the writer is stopped.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from smallvox import limits
+from smallvox.config import Settings, build, dump_yaml, parse_yaml, plain, read_yaml
+from smallvox.data.arrays import pack, unpack
+from smallvox.data.batch import Batch
+from smallvox.errors import SmallvoxError
+from smallvox.features.frontend import FrontEnd
+from smallvox.files import atomic, digest, read_bytes, write_text
+from smallvox.models.calibration import Calibration
+from smallvox.models.settings import parse_config
+from smallvox.models.system import System
+
+FORMAT = 1
+DESCRIPTION = "model.yaml"
+DESCRIPTION_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class History:
+    """How a model came about. `data` is relative to the model directory."""
+
+    data: str = ""
+    data_digest: str = ""
+    utterances: int = 0
+    skipped: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Stored:
+    system: System
+    history: History
+    id: str  # the same for the same model, however long it took and wherever it lies
+    bytes: int
+
+
+def _checksum(description: Settings) -> str:
+    """Of what the text means, so that line endings and spacing don't matter."""
+    kept = {key: value for key, value in description.items() if key not in ("checksum", "history")}
+    return digest(json.dumps(kept, sort_keys=True))
+
+
+def save(system: System, history: History, directory: Path) -> None:
+    data = pack(system.arrays)
+    name = f"arrays.{digest(data)}.npz"
+    description = {
+        "format": FORMAT,
+        "task": system.task,
+        "labels": list(system.labels),
+        "dim": system.dim,
+        **system.front_end.settings(),
+        "model": system.config.settings(),
+        "calibration": plain(system.calibration),
+        "arrays": name,
+        "history": plain(history),
+    }
+    description["checksum"] = _checksum(parse_yaml(dump_yaml(description), DESCRIPTION))
+    with atomic(directory / name, durable=True) as stream:
+        stream.write(data)
+    write_text(directory / DESCRIPTION, dump_yaml(description), durable=True)
+    for old in directory.glob(f"arrays.{'[0-9a-f]' * 16}.npz"):
+        if old.name != name:
+            old.unlink()
+
+
+def load(directory: Path) -> Stored:
+    path = directory / DESCRIPTION
+    if not path.is_file():
+        raise SmallvoxError(
+            f"{directory}: has no {DESCRIPTION}, so it is no model; stage 3 makes one"
+        )
+    try:
+        description = read_yaml(path, DESCRIPTION_BYTES)
+        version = int(description["format"])
+        if version <= FORMAT:
+            return _read(directory, description)
+    except (SmallvoxError, ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"no {error}" if isinstance(error, KeyError) else error
+        raise SmallvoxError(
+            f"{directory}: the model is damaged ({cause}); copy or train it again (stage 3)"
+        ) from None
+    raise SmallvoxError(
+        f"{directory}: the model's format, {version}, is newer than this version's, {FORMAT}; "
+        "upgrade smallvox"
+    )
+
+
+def _read(directory: Path, description: Settings) -> Stored:
+    if description["checksum"] != _checksum(description):
+        raise ValueError(f"{DESCRIPTION} was changed")
+    name = Path(description["arrays"]).name
+    data = read_bytes(directory / name, limits.MODEL_BYTES)
+    if name != f"arrays.{digest(data)}.npz":
+        raise ValueError(f"{name} was changed or cut")
+    system = System(
+        description["task"],
+        tuple(description["labels"]),
+        FrontEnd.from_settings(description, DESCRIPTION),
+        min(int(description["dim"]), limits.MATRIX_COLUMNS),
+        parse_config(description["model"], DESCRIPTION),
+        build(Calibration, description["calibration"], DESCRIPTION),
+        unpack(data),
+    )
+    # Arrays that don't fit the settings must fail here, and not on the user's first recording.
+    system.decide([(np.zeros(1, int), Batch.of([np.eye(2, system.dim)]))], 1)
+    history = build(History, description["history"], DESCRIPTION)
+    return Stored(system, history, description["checksum"], len(data))
