@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Learns words or voices from recordings, and tests what it learned.
+# With no options it uses the bundled demo corpus of synthetic digits.
+#
+# Stages: 0 data, 1 features, 2 endpoints, 3 training, 4 decoding, 5 scoring, 6 report, 7 deployment
+set -euo pipefail
+here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+
+# Options:
+stage=0                          # the first stage to run
+stop_stage=7                     # the last stage to run
+corpus=                          # a folder of recordings, with a folder for each label
+pattern=                         # how else its files are named, such as '{word}_{speaker}_{take}'
+split_takes=false                # each of its files holds many takes, with pauses between
+train_dir=                       # a Kaldi data directory to train on; it is only read
+test_dir=                        # a Kaldi data directory to test on; it is only read
+task=word                        # what to recognise: word or speaker
+models="gmm lbg ebcl fsmn best"  # the conf files to train
+split=false                      # test utterances hold several words, with pauses between
+deploy=                          # also train this model on all the data, as exp/MODEL_all
+conf_dir=$here/conf              # where the conf files are
+work_dir=$here                   # where data/ and exp/ are written
+nj=                              # parallel jobs (default: one a core)
+cmd=local                        # where jobs run: local or slurm
+allow_pipes=false                # run the commands that wav.scp holds
+
+. "$here/utils/parse_options.sh"
+. "$here/utils/stages.sh"
+. "$here/path.sh"
+export OPENBLAS_NUM_THREADS=1 # --nj processes share the cores instead
+
+[[ $cmd == local || $cmd == slurm ]] || die "--cmd takes local or slurm, not $cmd"
+[[ $work_dir == /* ]] || work_dir=$PWD/$work_dir
+data=$work_dir/data exp=$work_dir/exp
+[ "$work_dir" != "$PWD" ] || data=data exp=exp
+read -ra models <<<"${models//,/ }"
+[ ${#models[@]} -gt 0 ] || die "--models needs a name, such as gmm"
+jobs=(--cmd "$cmd" --slurm-config="$conf_dir/slurm.yaml" ${nj:+--nj "$nj"})
+sources=(--task="$task" ${corpus:+--corpus="$corpus"} ${pattern:+--pattern="$pattern"}
+  ${train_dir:+--train-dir="$train_dir"} ${test_dir:+--test-dir="$test_dir"})
+if $split_takes; then sources+=(--split-takes); fi
+if $split; then split=--split; else split=; fi
+if $allow_pipes; then pipes=--allow-pipes; else pipes=; fi
+
+check_run.py --stage "$stage" "${sources[@]}" ${deploy:+--deploy="$deploy"} -- "$conf_dir" "$work_dir" "${models[@]}"
+lock_work_dir
+
+if begin_stage 0 "prepare the data"; then
+  "$here/local/prepare_data.py" "${sources[@]}" $pipes "$data"
+  for set in train test; do
+    validate_data_dir.py $pipes --log "$data/$set/log/validate.log" "$data/$set"
+  done
+fi
+
+if begin_stage 1 "compute the features"; then
+  make_mfcc.py --config="$conf_dir/mfcc.yaml" "${jobs[@]}" $pipes "$data/train"
+  make_mfcc.py --config="$conf_dir/mfcc.yaml" "${jobs[@]}" $pipes --rate-from "$data/train" "$data/test"
+fi
+
+if begin_stage 2 "find the endpoints"; then
+  for set in train test; do
+    compute_vad.py --config="$conf_dir/vad.yaml" "${jobs[@]}" $pipes "$data/$set"
+  done
+fi
+
+if begin_stage 3 "train"; then
+  for model in "${models[@]}"; do
+    train.py --config="$conf_dir/$model.yaml" --task "$task" "${jobs[@]}" "$data/train" "$exp/$model"
+  done
+fi
+
+if begin_stage 4 "decode"; then
+  for model in "${models[@]}"; do
+    decode.py "${jobs[@]}" $pipes $split "$exp/$model" "$data/test" "$exp/$model/decode_test"
+  done
+fi
+
+if begin_stage 5 "score"; then
+  for model in "${models[@]}"; do
+    score.py "$data/test" "$exp/$model/decode_test"
+  done
+fi
+
+if begin_stage 6 "report"; then
+  report.py $pipes "$exp"
+fi
+
+if [ -n "$deploy" ] && begin_stage 7 "train $deploy on all the data"; then
+  combine_data_dirs.py "$data/all" "$data/train" "$data/test"
+  train.py --config="$conf_dir/$deploy.yaml" --task "$task" "${jobs[@]}" "$data/all" "$exp/${deploy}_all"
+fi

@@ -1,0 +1,157 @@
+"""Recognise words or voices with a trained model, or lay out a recipe to train one."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from smallvox import __version__, step
+from smallvox.data.audio import check_rate
+from smallvox.data.batch import Array
+from smallvox.data.headers import stream_layout
+from smallvox.errors import SmallvoxError
+from smallvox.features.words import MIN_PAUSE
+from smallvox.models import store
+from smallvox.recognizer import Recognizer, Result, Word
+
+ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+
+
+def parsers() -> tuple[step.Parser, step.Parser]:
+    """The parser of the whole command, and that of `recognize`."""
+    top = step.Parser(__doc__, prog="smallvox")
+    top.add_argument("--version", action="version", version=f"smallvox {__version__}")
+    commands = top.add_subparsers(dest="command", required=True)
+    init = commands.add_parser("init", help="lay out run.sh, conf/ and steps/ to run and edit")
+    init.path("directory", "a new or empty directory")
+    info = commands.add_parser("info", help="describe a model")
+    info.path("model", "a model directory, such as exp/best")
+
+    sub = commands.add_parser("recognize", help="print a line of path, label and confidence a file")
+    sub.path("model", "a model directory, such as exp/best")
+    sub.add_argument("files", nargs="*", metavar="FILE", help="audio files, or folders of them")
+    sub.flag("--closed-set", "always choose a label, where the answer would be <unk>")
+    sub.add_argument(
+        "--top", type=step.positive, metavar="N", help="add the N best labels and scores"
+    )
+    form = sub.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print one JSON object a line")
+    form.add_argument("--ctm", action="store_true", help="print words as CTM; implies --split")
+    sub.flag("--split", "find each word between pauses: path, start, end, label, confidence")
+    sub.flag("--stream", "as --split, on mono 16-bit little-endian PCM from standard input")
+    sub.add_argument(
+        "--rate", type=step.positive, help="of the stream, in Hz (default: the model's)"
+    )
+    sub.add_argument(
+        "--min-pause",
+        type=step.seconds,
+        default=MIN_PAUSE,
+        metavar="SECONDS",
+        help="the shortest pause between words (default: %(default)s)",
+    )
+    return top, sub
+
+
+def line(path: str, result: Result, args: argparse.Namespace) -> str:
+    times = {"start": result.start, "end": result.end} if isinstance(result, Word) else {}
+    top = list(result.scores.items())[: args.top]
+    if args.json:
+        fields = {"label": result.label, "confidence": result.confidence, "scores": dict(top)}
+        return json.dumps({"path": path, **times, **fields}, ensure_ascii=False)
+    if args.ctm:  # its fields are separated by spaces, so none may hold one
+        name, label = ("_".join(text.split()) for text in (Path(path).stem, result.label))
+        start, length = times["start"], times["end"] - times["start"]
+        return f"{name} 1 {start:.2f} {length:.2f} {label} {result.confidence:.3f}"
+    extra = [f"{label}\t{score:.3f}" for label, score in top] if args.top else []
+    cells = [path.translate(ESCAPES), *(f"{time:.2f}" for time in times.values()), result.label]
+    return "\t".join([*cells, f"{result.confidence:.3f}", *extra])
+
+
+def standard_input(rate: int) -> tuple[Iterator[Array], int]:
+    """Samples as they arrive, and their rate. A WAV header, which arecord sends, is obeyed."""
+    source = sys.stdin.buffer
+    if source.isatty():
+        raise SmallvoxError(
+            f"--stream reads a pipe, as in: arecord -f S16_LE -r {rate} | smallvox ..."
+        )
+    first, wav = stream_layout(source.read)
+    if wav and not wav.plain:
+        raise SmallvoxError("--stream takes 16-bit PCM; with arecord, add -f S16_LE")
+    channels, rate = (wav.channels, wav.rate) if wav else (1, rate)
+    check_rate(rate, "--stream")
+
+    def chunks(data: bytes) -> Iterator[Array]:
+        size = 2 * channels * (rate // 50)
+        while len(data := data + source.read(size - len(data))) >= 2 * channels:
+            yield np.frombuffer(data, "<i2", len(data) // (2 * channels) * channels).reshape(
+                -1, channels
+            )
+            data = b""
+
+    return chunks(first), rate
+
+
+def answers(
+    model: Recognizer, args: argparse.Namespace
+) -> Iterator[tuple[str, Result | SmallvoxError]]:
+    options = {"closed_set": args.closed_set, "min_pause": args.min_pause}
+    if args.stream:
+        words = model.stream(*standard_input(args.rate or model.sample_rate), **options)
+        yield from (("-", word) for word in words)
+        return
+    paths: list[str] = []
+    for name in args.files:
+        try:
+            paths += audio_below(name) if os.path.isdir(name) else [name]
+        except SmallvoxError as error:
+            yield name, error
+    if not (args.split or args.ctm):
+        yield from zip(paths, model.recognize_many(paths, closed_set=args.closed_set), strict=True)
+        return
+    for path in paths:
+        try:
+            yield from ((path, word) for word in model.split(path, **options))
+        except SmallvoxError as error:
+            yield path, error
+
+
+def audio_below(folder: str) -> Iterable[str]:
+    from smallvox.data.folder import find_audio
+
+    return [os.path.join(folder, name) for name in find_audio(Path(folder))]
+
+
+def recognize(args: argparse.Namespace) -> int:
+    if bool(args.files) == args.stream:
+        raise SmallvoxError("name some audio files, or else use --stream")
+    if args.rate and not args.stream:
+        raise SmallvoxError("--rate goes with --stream; files carry their own rate")
+    status = 0
+    for path, answer in answers(Recognizer.load(args.model), args):
+        if isinstance(answer, SmallvoxError):
+            print(f"error: {answer}", file=sys.stderr)
+            status = 1
+        else:
+            print(line(path, answer, args), flush=args.stream)
+    return status
+
+
+def main() -> int:
+    (top, sub), words = parsers(), sys.argv[1:]
+    if words[:1] == ["recognize"]:  # options may stand between the model and the files
+        return recognize(sub.parse_intermixed_args(words[1:]))
+    args = top.parse_args(words)
+    if args.command == "init":
+        from smallvox.scaffold import lay_out
+
+        lay_out(args.directory)
+        print(f"Laid out a recipe in {args.directory}. Try it with: {args.directory / 'run.sh'}")
+    else:
+        from smallvox.evaluation.describe import describe
+
+        print(describe(store.load(args.model)))
+    return 0

@@ -1,0 +1,1 @@
+"""Error counts, tables and the report."""

@@ -1,0 +1,82 @@
+"""The report's pictures. Lines are SVG and words are HTML, so any script is legible."""
+
+import base64
+import io
+import wave
+
+import numpy as np
+
+from smallvox.data.batch import Array, Batch
+from smallvox.features.endpoints import runs
+
+WIDTH, HEIGHT = 600, 100
+DECIBELS = 70
+COLOURS = np.array([[255, 255, 255], [158, 202, 225], [33, 102, 172], [8, 20, 60]])
+
+
+def _data_url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def _points(x: Array, y: Array) -> str:
+    return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x, y, strict=True))
+
+
+def _svg(shapes: str, name: str) -> str:
+    return (
+        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" preserveAspectRatio="none" role="img" '
+        f'aria-label="{name}">{shapes}</svg>'
+    )
+
+
+def curve(values: Array) -> str:
+    height = (values - values.min()) / (np.ptp(values) or 1)
+    points = _points(np.linspace(2, WIDTH - 2, len(values)), (HEIGHT - 4) * (1 - height) + 2)
+    return _svg(f'<polyline points="{points}"/>', "training curve")
+
+
+def waveform(samples: Array, speech: Array) -> str:
+    """The signal's outline, over a band for each run of speech frames."""
+    starts = np.linspace(0, len(samples), WIDTH // 2, endpoint=False).astype(int)
+    scaled = (samples - samples.mean()) / (np.ptp(samples) or 1) * HEIGHT * 0.8
+    top, bottom = (HEIGHT / 2 - edge.reduceat(scaled, starts) for edge in (np.maximum, np.minimum))
+    x = np.linspace(0, WIDTH, len(starts))
+    edges = (
+        np.array(runs(speech, Batch(speech, np.array([0, len(speech)]))))
+        * WIDTH
+        / max(1, len(speech))
+    )
+    bands = "".join(
+        f'<rect x="{a:.1f}" width="{b - a:.1f}" height="{HEIGHT}"/>' for a, b in edges.T
+    )
+    outline = _points(np.append(x, x[::-1]), np.append(top - 0.4, bottom[::-1] + 0.4))
+    return _svg(f'{bands}<polygon points="{outline}"/>', "waveform and endpoints")
+
+
+def spectrogram(samples: Array, rate: int) -> str:
+    """A PNG as a data URL: from 0 Hz at the bottom to half the rate at the top."""
+    from PIL import Image
+
+    size = rate // 60
+    padded = np.pad(np.diff(samples, prepend=samples[0]), size // 2 + 1)
+    starts = np.linspace(0, len(samples), WIDTH // 2, endpoint=False).astype(int)
+    power = np.abs(np.fft.rfft(padded[starts[:, None] + np.arange(size)] * np.hanning(size))) ** 2
+    level = 10 * np.log10(power.T[::-1] + 1e-6)
+    image = Image.fromarray(
+        (np.clip(1 + (level - level.max()) / DECIBELS, 0, 1) * 63).astype(np.uint8)
+    )
+    shades = [np.interp(np.linspace(0, 3, 64), range(4), channel) for channel in COLOURS.T]
+    image.putpalette(np.array(shades, np.uint8).T.tobytes())
+    image.save(buffer := io.BytesIO(), "png")
+    return _data_url("image/png", buffer.getvalue())
+
+
+def sound(samples: Array, rate: int) -> str:
+    """A WAV as a data URL, made loud enough to hear."""
+    centred = samples - samples.mean()
+    with wave.open(buffer := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.writeframes(
+            (centred * (25_000 / max(np.abs(centred).max(), 250))).astype("<i2").tobytes()
+        )
+    return _data_url("audio/wav", buffer.getvalue())

@@ -1,0 +1,125 @@
+"""Many trainings and tests in memory, for the recipes' tables."""
+
+import time
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from smallvox.data.batch import Array, Arrays
+from smallvox.data.datadir import DataDir
+from smallvox.evaluation import markdown
+from smallvox.evaluation.statistics import verdict
+from smallvox.features.stored import GROUP_FRAMES, Features
+from smallvox.jobs import Runner
+from smallvox.models.base import gather
+from smallvox.models.settings import ModelConfig
+from smallvox.models.system import Decisions, System
+from smallvox.models.training import Corpus, train_system
+
+Key = TypeVar("Key", bound=Hashable)
+Fold = tuple[Corpus, Corpus]  # to train on, and to test on
+
+
+def read_corpus(path: Path, task: str = "word") -> Corpus:
+    return Corpus.read(Features(DataDir(path)), task)
+
+
+def split(corpus: Corpus, test: Array) -> Fold:
+    return corpus.take(~test), corpus.take(test)
+
+
+def unseen_speakers(corpus: Corpus) -> list[Fold]:
+    return [split(corpus, corpus.speakers == name) for name in np.unique(corpus.speakers)]
+
+
+def decide(system: System, corpus: Corpus, closed_set: bool = True) -> Decisions:
+    parts = list(corpus.batch.parts(GROUP_FRAMES))
+    owners = np.split(np.arange(len(corpus.batch)), np.cumsum([len(p) for p in parts])[:-1])
+    return system.decide(zip(owners, parts, strict=True), len(corpus.batch), closed_set)
+
+
+def mistakes(system: System, corpus: Corpus) -> Array:
+    wrong: Array = np.array([*system.labels, ""])[decide(system, corpus).best] != corpus.labels
+    return wrong
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One training and its test. Times are of one core, without reading the features."""
+
+    config: ModelConfig
+    fold: Fold
+    task: str
+
+    def __call__(self) -> Arrays:
+        started = time.process_time()
+        system = train_system(self.fold[0], self.config, self.task, Runner())
+        trained = time.process_time()
+        wrong = mistakes(system, self.fold[1])
+        return {
+            "wrong": wrong,
+            "train": np.array([trained - started]),
+            "decode": np.array([time.process_time() - trained]),
+            "parameters": np.array([system.parameters]),
+            "sizes": system.arrays.get("0/sizes", np.zeros(0))[None],
+        }
+
+
+def measure(
+    setups: Mapping[Key, tuple[ModelConfig, Sequence[Fold]]], runner: Runner, task: str = "word"
+) -> dict[Key, Arrays]:
+    """For each set-up, its trials' arrays end to end. Only a fusion needs held-out data here."""
+    trials = [
+        Trial(config if len(config.members) > 1 else replace(config, held_out=0.0), fold, task)
+        for config, folds in setups.values()
+        for fold in folds
+    ]
+    results = iter(runner(trials))
+    return {key: gather([next(results) for _ in folds]) for key, (_, folds) in setups.items()}
+
+
+def percent_right(wrong: Array) -> str:
+    return f"{1 - wrong.mean():.2%}"
+
+
+def claims_table(claims: Sequence[tuple[str, Array, Array]]) -> str:
+    """Each claim says that its first array is lower than its second, pair by pair."""
+    rows = []
+    for claim, ours, theirs in claims:
+        found, p = verdict(ours, theirs)
+        counted = ours.dtype == bool
+        figures = (f"{a.sum()}" if counted else f"{a.mean():.3g}" for a in (ours, theirs))
+        rows.append(
+            [claim, found, " against ".join(figures), "< 0.001" if p < 0.001 else f"{p:.3f}"]
+        )
+    return markdown.table(["Claim", "Verdict", "Measured", "p"], rows, left=2)
+
+
+def endpoint_effect(
+    config: ModelConfig, folds: Mapping[str, Sequence[Fold]], runner: Runner
+) -> str:
+    """A table of errors with endpoint detection and without."""
+    member = config.members[0]
+    forms = {
+        on: replace(
+            config, members=(replace(member, features=replace(member.features, endpoints=on)),)
+        )
+        for on in (True, False)
+    }
+    found = measure({(n, on): (forms[on], f) for n, f in folds.items() for on in forms}, runner)
+    rows = []
+    for name in folds:
+        on, off = found[name, True]["wrong"], found[name, False]["wrong"]
+        rows.append(
+            [
+                name,
+                f"{on.sum()} / {len(on)}",
+                percent_right(on),
+                off.sum(),
+                f"{verdict(on, off)[1]:.3f}",
+            ]
+        )
+    return markdown.table(["Test", "Errors", "Accuracy", "Errors with every frame kept", "p"], rows)

@@ -1,0 +1,111 @@
+"""Hypotheses set against the truth: errors, word error rate and confusions."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from smallvox.data.batch import Array
+from smallvox.data.tables import natural
+from smallvox.evaluation.statistics import wilson
+
+NOTHING = "(none)"
+Pair = tuple[str | None, str | None]
+
+
+def align(truth: Sequence[str], answer: Sequence[str]) -> list[Pair]:
+    """The fewest edits, with None for the missing side. Ties break as in Kaldi's compute-wer."""
+    if list(truth) == list(answer) or len(truth) == len(answer) == 1:
+        return list(zip(truth, answer, strict=True))
+    steps, words = np.arange(len(truth) + 1), np.array(truth, object)
+    cost = np.tile(steps.astype(np.int32), (len(answer) + 1, 1))
+    for i, word in enumerate(answer, 1):
+        cost[i] = cost[i - 1] + 1
+        cost[i, 1:] = np.minimum(cost[i, 1:], cost[i - 1, :-1] + (words != word))
+        cost[i] = np.minimum.accumulate(cost[i] - steps) + steps  # runs of deletions
+    pairs: list[Pair] = []
+    i, j = len(answer), len(truth)
+    while i or j:
+        insert = cost[i - 1, j] + 1 if i else np.inf
+        delete = cost[i, j - 1] + 1 if j else np.inf
+        if i and j and cost[i - 1, j - 1] + (truth[j - 1] != answer[i - 1]) < min(insert, delete):
+            pairs.append((truth[j := j - 1], answer[i := i - 1]))
+        elif delete < insert:
+            pairs.append((truth[j := j - 1], None))
+        else:
+            pairs.append((None, answer[i := i - 1]))
+    return pairs[::-1]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    references: list[str]
+    hypotheses: list[str]
+    words: bool = True  # a speaker's name is one token, even with a space in it
+    several: bool = False  # an utterance holds any number of labels
+
+    @cached_property
+    def wrong(self) -> Array:
+        return np.array(self.references, object) != np.array(self.hypotheses, object)  # type: ignore[no-any-return]
+
+    @property
+    def errors(self) -> int:
+        return int(self.wrong.sum())
+
+    def __len__(self) -> int:
+        return len(self.references)
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - self.errors / len(self)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson(len(self) - self.errors, len(self))
+
+    def accuracy_text(self) -> str:
+        low, high = self.interval
+        return f"{self.accuracy:.2%} (95% interval {100 * low:.1f}-{high:.1%})"
+
+    def _pairs(self, by_word: bool) -> Iterator[Pair]:
+        for truth, answer in zip(self.references, self.hypotheses, strict=True):
+            yield from align(truth.split(), answer.split()) if by_word else [(truth, answer)]
+
+    def aligned(self) -> Iterator[tuple[str, str]]:
+        """(truth, answer) for each label said or heard."""
+        return (
+            (truth or NOTHING, answer or NOTHING) for truth, answer in self._pairs(self.several)
+        )
+
+    @cached_property
+    def edits(self) -> tuple[int, int, int, int]:
+        """Words said, insertions, deletions and substitutions."""
+        pairs = Counter(self._pairs(self.words)).items()
+        return (
+            sum(n for (truth, _), n in pairs if truth is not None),
+            sum(n for (truth, _), n in pairs if truth is None),
+            sum(n for (_, answer), n in pairs if answer is None),
+            sum(n for (a, b), n in pairs if a is not None and b is not None and a != b),
+        )
+
+    @property
+    def word_error_rate(self) -> float:
+        return sum(self.edits[1:]) / max(1, self.edits[0])
+
+    def wer(self) -> str:
+        """What Kaldi's compute-wer prints."""
+        said, inserted, deleted, changed = self.edits
+        return (
+            f"%WER {100 * self.word_error_rate:.2f} [ {inserted + deleted + changed} / {said}, "
+            f"{inserted} ins, {deleted} del, {changed} sub ]\n"
+            f"%SER {100 * self.errors / len(self):.2f} [ {self.errors} / {len(self)} ]\n"
+            f"Scored {len(self)} sentences, 0 not present in hyp.\n"
+        )
+
+    def errors_by(self, groups: Sequence[str]) -> dict[str, tuple[int, int]]:
+        """Errors and utterances in each group."""
+        totals = Counter(groups)
+        errors = Counter(groups[index] for index in np.flatnonzero(self.wrong).tolist())
+        return {name: (errors[name], totals[name]) for name in sorted(totals, key=natural)}

@@ -1,0 +1,37 @@
+"""`smallvox init`: a copy of the recipe that runs where smallvox is installed."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from smallvox.errors import SmallvoxError
+
+PARTS = ("run.sh", "path.sh", "conf", "local", "steps", "utils", "egs")
+SHARED = ("steps", "utils", "path.sh")
+
+
+def lay_out(directory: Path) -> None:
+    if directory.exists() and any(directory.iterdir()):
+        raise SmallvoxError(f"{directory}: is not empty; name a new directory")
+    package = Path(__file__).resolve().parent
+    recipe = package / "recipe" if (package / "recipe").is_dir() else package.parents[1]
+    directory.mkdir(parents=True, exist_ok=True)
+    leave = shutil.ignore_patterns("__pycache__", "data", "exp", "downloads", *SHARED)
+    for name in PARTS:
+        if (recipe / name).is_dir():
+            shutil.copytree(recipe / name, directory / name, ignore=leave)
+        else:
+            shutil.copy(recipe / name, directory)
+    for example in (directory / "egs").glob("*/run.sh"):  # a wheel can't hold links
+        for name in SHARED:
+            (example.parent / name).symlink_to(f"../../{name}")
+
+    python = shlex.quote(sys.executable)
+    commands = directory / ".venv" / "bin"
+    commands.mkdir(parents=True)
+    (commands / "python3").write_text(f'#!/bin/sh\nexec {python} "$@"\n')
+    (commands / "smallvox").write_text(f'#!/bin/sh\nexec {python} -m smallvox "$@"\n')
+    for file in directory.rglob("*"):
+        if file.is_file() and file.read_bytes().startswith(b"#!"):
+            file.chmod(0o755)

@@ -1,0 +1,145 @@
+"""Stage 4. It reads no labels."""
+
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from smallvox.config import dump_yaml, plain
+from smallvox.data.audio import AudioReader, Source
+from smallvox.data.batch import Arrays
+from smallvox.data.datadir import DataDir
+from smallvox.data.tables import UNKNOWN, write_table, write_tsv
+from smallvox.data.validate import check_pipes
+from smallvox.errors import SmallvoxError, some
+from smallvox.evaluation.results import DECODING, OUTPUTS, Decoding
+from smallvox.features.frontend import Group
+from smallvox.features.stored import Entries, Features, checksums
+from smallvox.features.words import MIN_PAUSE
+from smallvox.files import locked, write_text
+from smallvox.jobs import Runner
+from smallvox.models import codebook, store
+from smallvox.models.base import gather
+from smallvox.models.system import System
+from smallvox.recognizer import Recognizer
+from smallvox.stages.train import RECORDINGS
+from smallvox.step import log
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Decodes some utterances. Its arrays have a row a word; `owner` is the word's utterance."""
+
+    model: Path
+    ids: tuple[str, str]  # of the model and the data, so that new ones make this another job
+    parts: tuple[int, ...]
+    entries: Entries
+    sources: list[Source] | None  # to find several words in each
+    allow_pipes: bool
+
+    def __call__(self) -> Arrays:
+        system, count = store.load(self.model).system, len(self.entries.keys)
+        choose_parts(system, self.parts)
+        if self.sources:
+            return self._split(Recognizer(system), self.sources)
+        repeats = np.zeros(count, bool)
+
+        def groups() -> Iterator[Group]:
+            for owners, batch in self.entries.groups(system.dim):
+                at = np.searchsorted(known := system.arrays[RECORDINGS], sums := checksums(batch))
+                repeats[owners[(known.take(at, mode="clip") == sums) & (batch.lengths > 0)]] = True
+                yield owners, batch
+
+        decided = system.decide(groups(), count, closed_set=True)
+        return {
+            "words": np.ones(count, int),
+            "best": decided.best,
+            "scores": decided.scores,
+            "repeats": repeats,
+        }
+
+    def _split(self, recognizer: Recognizer, sources: list[Source]) -> Arrays:
+        labels, found = recognizer.labels, []
+        with AudioReader(self.allow_pipes) as reader:
+            for source in sources:
+                audio = reader.read(source, recognizer.sample_rate)
+                found.append(
+                    [word for word in recognizer.words(audio, True, MIN_PAUSE) if word.scores]
+                )
+        words = [word for utterance in found for word in utterance]
+        scores = np.array([[word.scores[label] for label in labels] for word in words]).reshape(
+            -1, len(labels)
+        )
+        return {
+            "words": np.array([len(utterance) for utterance in found]),
+            "best": scores.argmax(axis=1),
+            "scores": scores,
+            "repeats": np.zeros(len(sources), bool),
+        }
+
+
+def choose_parts(system: System, parts: tuple[int, ...]) -> None:
+    for voter in system.voters if parts else ():
+        if not isinstance(voter.model, codebook.Model) or max(parts) > len(voter.model.parts):
+            raise SmallvoxError("--parts needs a codebook model that has those parts, such as smq")
+        voter.model.scored = sorted({part - 1 for part in parts})
+
+
+def decode(
+    model: Path,
+    data: DataDir,
+    out: Path,
+    runner: Runner,
+    parts: tuple[int, ...],
+    split: bool,
+    allow_pipes: bool,
+) -> None:
+    started, stored, features = time.monotonic(), store.load(model), Features(data)
+    system, keys = stored.system, data.utterances
+    entries = features.entries_for(system.front_end)
+    choose_parts(system, parts)
+    if split:
+        if not data.has("wav.scp"):
+            raise SmallvoxError(f"{data.path}: --split needs audio, and there is no wav.scp")
+        check_pipes(data, allow_pipes)
+    ids = stored.id, features.digest
+    runner = runner.keeping(out.absolute(), "decode")
+    shards = [
+        Shard(
+            model.absolute(),
+            ids,
+            parts,
+            entries[part],
+            data.sources[part] if split else None,
+            allow_pipes,
+        )
+        for part in runner.shards(len(keys))
+    ]
+    with locked(out):
+        found = gather(runner(shards))
+        names = np.array([*system.labels, UNKNOWN], object)[found["best"]]
+        words = np.split(names, np.cumsum(found["words"])[:-1])
+        text = {key: " ".join(said) or UNKNOWN for key, said in zip(keys, words, strict=True)}
+        for name in OUTPUTS:
+            (out / name).unlink(missing_ok=True)
+        owners, form = np.repeat(keys, found["words"]), "\t".join(["%.4f"] * len(system.labels))
+        rows = (
+            (key, form % tuple(row.tolist()))
+            for key, row in zip(owners, found["scores"], strict=True)
+        )
+        write_tsv(out / "scores.tsv", rows, ["utterance", *system.labels])
+        write_table(out / "text", text)
+        paths = (os.path.relpath(path.resolve(), out.resolve()) for path in (model, data.path))
+        repeats = tuple(keys[index] for index in np.flatnonzero(found["repeats"]))
+        seconds = round(time.monotonic() - started, 2)
+        write_text(
+            out / DECODING,
+            dump_yaml(plain(Decoding(next(paths), next(paths), *ids, split, seconds, repeats))),
+        )
+        runner.clear()
+    log.info("%s: %d utterances in %.1f s", out, len(keys), seconds)
+    if silent := [key for key, said in text.items() if said == UNKNOWN]:
+        log.info("  %s, for want of speech: %s", UNKNOWN, some(silent))

@@ -1,0 +1,63 @@
+"""Stages 1 and 2."""
+
+from pathlib import Path
+
+import numpy as np
+
+from smallvox.config import build, read_yaml
+from smallvox.data.datadir import DataDir
+from smallvox.errors import SmallvoxError, some
+from smallvox.features.endpoints import VadConfig
+from smallvox.features.extract import extract, lowest_rate, with_rate
+from smallvox.features.frontend import FrontEnd
+from smallvox.features.mfcc import Mfcc, read_mfcc_config
+from smallvox.features.stored import made_with
+from smallvox.jobs import Runner
+from smallvox.step import log
+
+
+def read_vad_config(path: Path) -> VadConfig:
+    return build(VadConfig, read_yaml(path), str(path))
+
+
+def make_features(
+    data: DataDir, conf: Path, rate_from: Path | None, runner: Runner, allow_pipes: bool
+) -> None:
+    config = read_mfcc_config(conf)
+    if not data.has("wav.scp"):
+        log.info("%s: has no audio, so its feats.scp is used as it is", data.path)
+        return
+    if not config.sample_frequency:
+        other = made_with(DataDir(rate_from), "feats").mfcc if rate_from else None
+        config = with_rate(
+            config, other.sample_frequency if other else lowest_rate(data, allow_pipes)
+        )
+    try:
+        Mfcc(config)
+    except SmallvoxError as error:
+        raise SmallvoxError(f"{conf}: at {config.sample_frequency} Hz, {error}") from None
+    frames = extract(data, FrontEnd(config, None), runner, allow_pipes)["frames"]
+    log.info(
+        "%s: %d utterances, %d frames of %d cepstra at %d Hz",
+        *(data.path, len(frames), frames.sum(), config.num_ceps, config.sample_frequency),
+    )
+    if short := [data.utterances[i] for i in np.flatnonzero(frames == 0)]:
+        log.info("  shorter than one frame: %s", some(short))
+
+
+def make_endpoints(data: DataDir, conf: Path, runner: Runner, allow_pipes: bool) -> None:
+    config, mfcc = read_vad_config(conf), made_with(data, "feats").mfcc
+    if not data.has("wav.scp"):
+        used = "its vad.scp is used as it is" if data.has("vad.scp") else "every frame is kept"
+        log.info("%s: has no audio, so %s", data.path, used)
+        return
+    if not mfcc:
+        raise SmallvoxError(f"{data.path}: its features came from elsewhere; run stage 1 first")
+    counts = extract(data, FrontEnd(mfcc, config), runner, allow_pipes)
+    log.info(
+        "%s: %.0f%% of the frames are speech",
+        data.path,
+        100 * counts["speech"].sum() / max(1, counts["frames"].sum()),
+    )
+    if silent := [data.utterances[i] for i in np.flatnonzero(counts["speech"] == 0)]:
+        log.info("  no speech in: %s", some(silent))

@@ -1,0 +1,39 @@
+"""Stage 5."""
+
+from collections import Counter
+from pathlib import Path
+
+from smallvox.data.datadir import DataDir
+from smallvox.data.tables import natural, write_tsv
+from smallvox.evaluation.outcome import Outcome
+from smallvox.evaluation.results import load_result
+from smallvox.files import locked, write_text
+from smallvox.step import log
+
+
+def _breakdown(path: Path, outcome: Outcome, heading: str, groups: list[str]) -> None:
+    rows = [
+        (name, total, errors, f"{100 - 100 * errors / total:.2f}")
+        for name, (errors, total) in outcome.errors_by(groups).items()
+    ]
+    write_tsv(path, rows, [heading, "utterances", "errors", "accuracy"])
+
+
+def score(data: DataDir, out: Path) -> None:
+    result = load_result(out, data)
+    outcome = result.outcome
+    with locked(out):
+        (out / "wer").unlink(missing_ok=True)  # it comes back last, and marks the rest as whole
+        _breakdown(out / "per_label.tsv", outcome, "label", outcome.references)
+        _breakdown(out / "per_speaker.tsv", outcome, "speaker", data.speakers())
+        pairs = Counter(outcome.aligned())
+        said, heard = (sorted({pair[side] for pair in pairs}, key=natural) for side in (0, 1))
+        rows = ([truth, *(pairs.get((truth, answer), 0) for answer in heard)] for truth in said)
+        write_tsv(out / "confusion.tsv", rows, ["truth \\ answer", *heard])
+        triples = zip(data.utterances, outcome.references, outcome.hypotheses, strict=True)
+        wrong = [row for row in triples if row[1] != row[2]]
+        write_tsv(out / "errors.tsv", wrong, ["utterance", "truth", "answer"])
+        write_text(out / "wer", outcome.wer())
+    log.info("%s: %s, accuracy %s", out, outcome.wer().splitlines()[0], outcome.accuracy_text())
+    for note in result.notes():
+        log.debug(note)

@@ -1,0 +1,95 @@
+"""Stage 3."""
+
+import os
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from smallvox.data.datadir import LABEL_TABLES, DataDir
+from smallvox.errors import SmallvoxError, some
+from smallvox.features.stored import Features, checksums
+from smallvox.files import digest, locked, write_text
+from smallvox.jobs import Runner
+from smallvox.models import family, store
+from smallvox.models.settings import ModelConfig
+from smallvox.models.system import System, usable_frames
+from smallvox.models.training import Corpus, train_system
+from smallvox.step import log
+
+RECORDINGS = "recordings"  # the training utterances' checksums, among the model's arrays
+
+
+def _log_members(system: System) -> None:
+    for number, member in enumerate(system.config.members):
+        module, arrays = family(member.family), system.member_arrays(number)
+        for iteration, value in enumerate(
+            arrays["curve"].mean(axis=0) if "curve" in arrays else ()
+        ):
+            log.debug("%s iteration %d: %s %.4f", member.family, iteration + 1, module.CURVE, value)
+        if "sizes" in arrays:
+            sizes = dict(zip(system.labels, arrays["sizes"].tolist(), strict=True))
+            log.debug("%s sizes: %s", member.family, sizes)
+            wanted = module.wanted_size(member.config) if hasattr(module, "wanted_size") else 0
+            if small := [f"{label} ({size})" for label, size in sizes.items() if size < wanted]:
+                log.info(
+                    "  too few frames for a %s of size %d, so smaller: %s",
+                    member.family,
+                    wanted,
+                    some(small),
+                )
+
+
+def train(data: DataDir, config: ModelConfig, task: str, directory: Path, runner: Runner) -> None:
+    started, features = time.monotonic(), Features(data)
+    corpus = Corpus.read(features, task)
+    keys = np.array(data.utterances)
+    if blank := keys[corpus.labels == ""].tolist():
+        raise SmallvoxError(f"{data.path / LABEL_TABLES[task]}: {some(blank)} has no label; add it")
+    usable = usable_frames(corpus.batch, config) > 0
+    if skipped := keys[~usable].tolist():
+        log.info(
+            "  skipping %d with no speech: %s (listed in log/skipped.txt)",
+            len(skipped),
+            some(skipped),
+        )
+    if lost := sorted(set(corpus.labels[~usable]) - set(corpus.labels[usable])):
+        log.info("  so the model will not know: %s", some(lost))
+    if not corpus.front_end.mfcc:
+        log.info(
+            "  given features: using all %d columns, and augmenting in time only", features.dim
+        )
+
+    data_digest = features.labelled_digest(task)
+    with locked(directory):
+        write_text(directory / "log" / "skipped.txt", "".join(f"{key}\n" for key in skipped))
+        checkpoints = directory / ".checkpoints" / digest(data_digest, repr(config), task)
+        if checkpoints.exists():
+            log.info("  resuming an interrupted training")
+        runner = runner.keeping(directory.absolute(), "train")
+        # Local jobs are redone sooner than their data is digested; only long ones checkpoint.
+        active = runner if runner.slurm else replace(runner, scratch=None)
+        system = train_system(corpus, config, task, active, checkpoints.absolute())
+        system.arrays[RECORDINGS] = np.sort(checksums(corpus.batch))
+        seconds = round(time.monotonic() - started, 2)
+        relative = os.path.relpath(data.path.resolve(), directory.resolve())
+        store.save(
+            system,
+            store.History(relative, data_digest, int(usable.sum()), len(skipped), seconds),
+            directory,
+        )
+        shutil.rmtree(checkpoints.parent, ignore_errors=True)
+        runner.clear()
+    _log_members(system)
+    if config.held_out and not system.calibration.trust:
+        log.info("  too few takes to hold some out: this model says <unk> only for silence")
+    log.info(
+        "%s: %d %ss from %d utterances in %.1f s",
+        directory,
+        len(system.labels),
+        task,
+        usable.sum(),
+        seconds,
+    )

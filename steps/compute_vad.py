@@ -1,0 +1,22 @@
+#!/usr/bin/env python3
+"""Stage 2: find the speech in each utterance by volume and zero crossings, and write vad.scp."""
+
+from smallvox import step
+from smallvox.data.datadir import DataDir
+from smallvox.stages.extract import make_endpoints
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.path("--config", "the settings (default: conf/vad.yaml)", default=step.conf("vad"))
+    parser.jobs()
+    parser.pipes()
+    parser.path("data", "a data directory, after stage 1")
+    args = parser.parse_args()
+    data = DataDir(args.data)
+    step.start_log(args.data / "log" / "compute_vad.log")
+    make_endpoints(data, args.config, step.runner(args), args.allow_pipes)
+
+
+if __name__ == "__main__":
+    step.run(main)

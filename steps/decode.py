@@ -1,0 +1,40 @@
+#!/usr/bin/env python3
+"""Stage 4: write each utterance's best label to OUT/text, and all scores to OUT/scores.tsv."""
+
+from smallvox import step
+from smallvox.data.datadir import DataDir
+from smallvox.errors import SmallvoxError
+from smallvox.evaluation.results import DECODING
+from smallvox.stages.decode import decode
+
+
+def parts(text: str) -> tuple[int, ...]:
+    return tuple(map(step.positive, text.split(",")))
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.flag("--split", "utterances hold several words, with pauses between")
+    parser.add_argument(
+        "--parts",
+        type=parts,
+        default=(),
+        help="score only these parts of an SMQ model, such as 1,3",
+    )
+    parser.jobs()
+    parser.pipes()
+    parser.path("exp", "a model directory")
+    parser.path("data", "a data directory, after stage 2")
+    parser.path("out", "where to write, such as EXP/decode_test")
+    args = parser.parse_args()
+    data, log = DataDir(args.data), args.out / "log" / "decode.log"
+    if (args.out / "text").exists() and not ((args.out / DECODING).exists() or log.exists()):
+        raise SmallvoxError(
+            f"{args.out}: has a text file that decoding didn't write; name another OUT"
+        )
+    step.start_log(log)
+    decode(args.exp, data, args.out, step.runner(args), args.parts, args.split, args.allow_pipes)
+
+
+if __name__ == "__main__":
+    step.run(main)

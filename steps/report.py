@@ -1,0 +1,18 @@
+#!/usr/bin/env python3
+"""Stage 6: compare every scored model in RESULTS.md and report.html, and print the table."""
+
+from smallvox import step
+from smallvox.stages.report import report
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.pipes()
+    parser.path("exp_root", "the directory that holds the models, such as exp")
+    args = parser.parse_args()
+    step.start_log(args.exp_root / "log" / "report.log")
+    report(args.exp_root, args.allow_pipes)
+
+
+if __name__ == "__main__":
+    step.run(main)

@@ -1,0 +1,24 @@
+#!/usr/bin/env python3
+"""Stage 3: train the model that a conf file describes."""
+
+from smallvox import step
+from smallvox.data.datadir import DataDir
+from smallvox.models.settings import read_config
+from smallvox.stages.train import train
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.path("--config", "the model's settings, such as conf/gmm.yaml", required=True)
+    parser.task()
+    parser.jobs()
+    parser.path("data", "a data directory, after stage 2")
+    parser.path("exp", "the model directory to write")
+    args = parser.parse_args()
+    config, data = read_config(args.config, args.task), DataDir(args.data)
+    step.start_log(args.exp / "log" / "train.log")
+    train(data, config, args.task, args.exp, step.runner(args))
+
+
+if __name__ == "__main__":
+    step.run(main)

@@ -1,0 +1,21 @@
+#!/usr/bin/env python3
+"""Join data directories into a new one. Features are kept if all were made alike."""
+
+from smallvox import step
+from smallvox.data.datadir import DataDir, combine, write_derived
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.path("out", "the data directory to make")
+    parser.path("data", "the data directories to join", nargs="+")
+    args = parser.parse_args()
+    parts = [DataDir(path) for path in args.data]
+    tables = combine(parts)
+    write_derived(args.out, tables, parts)
+    features = "with" if "feats.scp" in tables else "without"
+    step.log.info("%s: %d utterances, %s features", args.out, len(tables["utt2spk"]), features)
+
+
+if __name__ == "__main__":
+    step.run(main)
