@@ -27,12 +27,8 @@ allow_pipes=false                # run the commands that wav.scp holds
 . "$here/utils/parse_options.sh"
 . "$here/utils/stages.sh"
 . "$here/path.sh"
-export OPENBLAS_NUM_THREADS=1 # --nj processes share the cores instead
 
 [[ $cmd == local || $cmd == slurm ]] || die "--cmd takes local or slurm, not $cmd"
-[[ $work_dir == /* ]] || work_dir=$PWD/$work_dir
-data=$work_dir/data exp=$work_dir/exp
-[ "$work_dir" != "$PWD" ] || data=data exp=exp
 read -ra models <<<"${models//,/ }"
 [ ${#models[@]} -gt 0 ] || die "--models needs a name, such as gmm"
 jobs=(--cmd "$cmd" --slurm-config="$conf_dir/slurm.yaml" ${nj:+--nj "$nj"})
@@ -44,6 +40,8 @@ if $allow_pipes; then pipes=--allow-pipes; else pipes=; fi
 
 check_run.py --stage "$stage" "${sources[@]}" ${deploy:+--deploy="$deploy"} -- "$conf_dir" "$work_dir" "${models[@]}"
 lock_work_dir
+data=$work_dir/data exp=$work_dir/exp
+[ "$work_dir" != "$PWD" ] || data=data exp=exp
 
 if begin_stage 0 "prepare the data"; then
   "$here/local/prepare_data.py" "${sources[@]}" $pipes "$data"

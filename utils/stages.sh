@@ -1,5 +1,7 @@
-# shellcheck shell=bash disable=SC2154  # the recipe's options set stage, stop_stage and work_dir
+# shellcheck shell=bash disable=SC2154  # the recipe's options set stage, stop_stage, work_dir and nj
 # Sourced by a recipe: what runs its numbered stages.
+
+export OPENBLAS_NUM_THREADS=1 # --nj processes share the cores instead
 
 # True if stage $1 is to run; prints its title, $2.
 begin_stage() {
@@ -9,8 +11,26 @@ begin_stage() {
 # One run at a time in a work directory. The lock goes when the last process of the run does.
 lock_work_dir() {
   [ "$stage" -le "$stop_stage" ] || die "--stage $stage is past the last stage to run, $stop_stage"
-  mkdir -p -- "$work_dir/exp"
+  [[ $work_dir == /* ]] || work_dir=$PWD/$work_dir
+  mkdir -p "$work_dir/exp"
   exec 9>"$work_dir/exp/.run.lock"
   python3 -S -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX | fcntl.LOCK_NB)' 2>/dev/null ||
     die "another run is using $work_dir; let it end, or choose another --work-dir"
+}
+
+# Stages 1 and 2 for a recipe: make_features MFCC_CONF VAD_CONF DATA...
+make_features() {
+  local mfcc=$1 vad=$2 directory
+  shift 2
+  for directory in "$@"; do
+    make_mfcc.py --config="$mfcc" ${nj:+--nj "$nj"} "$directory"
+    compute_vad.py --config="$vad" ${nj:+--nj "$nj"} "$directory"
+  done
+}
+
+# Stages 3 to 5 for a recipe: train_and_test CONF TRAIN TEST EXP [TASK]
+train_and_test() {
+  train.py --config="$1" --task "${5:-word}" ${nj:+--nj "$nj"} "$2" "$4"
+  decode.py ${nj:+--nj "$nj"} "$4" "$3" "$4/decode_test"
+  score.py "$3" "$4/decode_test"
 }

@@ -67,8 +67,12 @@ class Parser(argparse.ArgumentParser):
     def pipes(self) -> None:
         self.flag("--allow-pipes", "run the commands that wav.scp holds")
 
-    def jobs(self) -> None:
+    def nj(self) -> None:
         self.add_argument("--nj", type=positive, help="parallel jobs (default: one a core)")
+        self.set_defaults(cmd="local")
+
+    def jobs(self) -> None:
+        self.nj()
         self.add_argument(
             "--cmd",
             choices=["local", "slurm"],

@@ -14,6 +14,7 @@ from smallvox.jobs import Runner
 from smallvox.models.settings import ModelConfig, read_config
 
 SIZES = (4, 8, 16, 32, 64)
+FEATURES = {"last-cep": 19, "deltas": 0}  # the paper's 20 MFCCs
 ABLATIONS: dict[str, Settings] = {
     "Start from connected components": {"share": 0},
     "Start from as many random frames": {"start": "random"},
@@ -51,14 +52,12 @@ def _claims(ebcl: Arrays, lbg: dict[int, Arrays]) -> str:
     )
 
 
-def codebook_tables(
-    front_ends: Mapping[str, list[Fold]], conf: Path, features: Settings, runner: Runner
-) -> str:
+def codebook_tables(front_ends: Mapping[str, list[Fold]], conf: Path, runner: Runner) -> str:
     """The first front end is the paper's. Each has a fold for every speaker."""
     folds = next(iter(front_ends.values()))
 
     def config(name: str, changes: Settings) -> ModelConfig:
-        return read_config(conf / f"{name}.yaml", "word", {"features": features, **changes})
+        return read_config(conf / f"{name}.yaml", "word", {"features": FEATURES, **changes})
 
     models = {"EBCL": config("ebcl", {})} | {f"LBG {n}": config("lbg", {"size": n}) for n in SIZES}
     setups = {(name, end): (c, f) for name, c in models.items() for end, f in front_ends.items()}

@@ -24,7 +24,7 @@ def describe(stored: Stored) -> str:
         "training": f"{history.utterances} utterances in {history.seconds:.1f} s",
         "confidence": held if calibration.held_out else "not calibrated",
         "<unk>": f"for silence, or below a threshold {held}"
-        if calibration.trust
+        if calibration.rejects
         else "for silence only",
     }
     return "\n".join(f"{name + ':':13}{value}" for name, value in lines.items())

@@ -34,4 +34,4 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1
 
 
 def document(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+    return "\n\n".join(paragraph.strip() for paragraph in paragraphs) + "\n"

@@ -21,7 +21,7 @@ PART_FRAMES = 4096
 @dataclass(frozen=True)
 class AugmentConfig:
     copies: int = setting(0, 0, 100)
-    enough: int = setting(1000, 1, 10_000_000)
+    enough: int = setting(800, 1, 10_000_000)
     speed: float = setting(0.0, 0, 0.5)
     tempo: float = setting(0.0, 0, 0.7)
     shift: int = setting(0, 0, 100)

@@ -3,13 +3,14 @@
 Evidence is utterances x members x (labels + 1); the last column scores speech in general.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from smallvox.data.batch import Array
 
 FALSE_REJECTIONS = 0.04  # of held-out utterances that are recognised correctly
+LEEWAY = 0.35  # the threshold is at least this far from a typical known utterance to a stranger
 PRIOR_STRENGTH = 4.0  # how firmly a member's weight is held to its conf value
 
 
@@ -17,9 +18,9 @@ PRIOR_STRENGTH = 4.0  # how firmly a member's weight is held to its conf value
 class Calibration:
     weights: tuple[float, ...]
     sharpness: float = 1.0  # scores times this are logits
-    trust: tuple[float, ...] = ()  # each member's weight in telling known from unknown
-    threshold: float = 0.0
     held_out: int = 0
+    rejects: bool = False
+    threshold: float = 0.0
 
     def fuse(self, evidence: Array) -> Array:
         scores: Array = np.einsum("uml,m->ul", evidence[:, :, :-1], self.weights)
@@ -29,23 +30,20 @@ class Calibration:
         """The probability that the best label is right, if one of them is."""
         return np.exp(log_softmax(self.sharpness * scores).max(axis=1))  # type: ignore[no-any-return]
 
+    def support(self, evidence: Array, labels: Array) -> Array:
+        """How much better each utterance's label fits than speech in general does."""
+        gains = evidence[np.arange(len(labels)), :, labels] - evidence[:, :, -1]
+        fused: Array = gains @ np.array(self.weights)
+        return fused
+
     def accepts(self, evidence: Array, labels: Array) -> Array:
-        if not self.trust:
-            return np.ones(len(labels), bool)
-        accepted: Array = support(evidence, labels) @ np.array(self.trust) >= self.threshold
-        return accepted
+        return (self.support(evidence, labels) >= self.threshold) | (not self.rejects)
 
 
 def log_softmax(logits: Array) -> Array:
     shifted = logits - logits.max(axis=1, keepdims=True)
     result: Array = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return result
-
-
-def support(evidence: Array, labels: Array) -> Array:
-    """utterances x members: how much better the label fits than speech in general does."""
-    gain: Array = evidence[np.arange(len(labels)), :, labels] - evidence[:, :, -1]
-    return gain
 
 
 def _loss(scores: Array, labels: Array) -> float:
@@ -77,16 +75,13 @@ def _descend(scores: Array, labels: Array, prior: Array) -> tuple[Array, float]:
 
 def calibrate(evidence: Array, labels: Array, prior: list[float]) -> Calibration:
     weights, sharpness = _descend(evidence[:, :, :-1], labels, np.array(prior))
-    fused = Calibration(tuple(weights.tolist())).fuse(evidence)
-    right = fused.argmax(axis=1) == labels
+    closed = Calibration(tuple(weights.tolist()), sharpness, len(labels))
+    scores = closed.fuse(evidence)
+    right = scores.argmax(axis=1) == labels
     if right.sum() < 2:
-        return Calibration(tuple(weights.tolist()), sharpness, held_out=len(labels))
-    fused[np.arange(len(labels)), labels] = -np.inf  # as if the true label had never been enrolled
-    known = support(evidence, labels)[right]
-    unknown = support(evidence, fused.argmax(axis=1))
-    trust = 1 / (known.std(axis=0) + 1e-9)
-    threshold = np.quantile(known @ trust, FALSE_REJECTIONS)
-    threshold = min(threshold, (threshold + np.quantile(unknown @ trust, 0.99)) / 2)
-    return Calibration(
-        tuple(weights.tolist()), sharpness, tuple(trust.tolist()), float(threshold), len(labels)
-    )
+        return closed
+    known = closed.support(evidence, labels)[right]
+    scores[np.arange(len(labels)), labels] = -np.inf  # as if its label had never been enrolled
+    typical, stranger = np.median(known), np.median(closed.support(evidence, scores.argmax(axis=1)))
+    threshold = min(np.quantile(known, FALSE_REJECTIONS), typical - LEEWAY * (typical - stranger))
+    return replace(closed, rejects=True, threshold=float(threshold))

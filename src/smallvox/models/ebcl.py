@@ -24,7 +24,7 @@ DRAWS = 64  # frames that compete for the same prototypes before these move
 @dataclass(frozen=True)
 class Config:
     width: float = setting(0.3, 0.05, 10)
-    radius: float = setting(0.8, 0.01, 10)
+    radius: float = setting(0.75, 0.01, 10)
     share: float = setting(0.9, 0, 1)
     min_cluster: float = setting(0.01, 0, 1)
     start: Literal["search", "random"] = "search"

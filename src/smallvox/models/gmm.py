@@ -20,14 +20,14 @@ GROUP_SIZE = 1024  # components in one product; more would fall out of the cache
 
 @dataclass(frozen=True)
 class Config:
-    components: int = setting(16, 1, 4096)
+    components: int = setting(32, 1, 4096)
     covariance: Literal["diagonal", "full"] = "diagonal"
     start: Literal["per-label", "pooled", "adapted"] = "per-label"
     kmeans_iterations: int = setting(10, 0, 1000)
     iterations: int = setting(20, 1, 1000)
-    variance_floor: float = setting(0.01, 1e-6, 1)
+    variance_floor: float = setting(0.05, 1e-6, 1)
     min_frames: int = setting(20, 1, 100_000)
-    relevance: float = setting(16.0, 0.01, 10_000)
+    relevance: float = setting(8.0, 0.01, 10_000)
 
 
 def _start(x: Array, config: Config, floor: Array, seed: list[int]) -> tuple[Estimator, Mixture]:

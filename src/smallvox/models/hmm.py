@@ -20,11 +20,11 @@ SILENCE_STAY = 0.8
 
 @dataclass(frozen=True)
 class Config:
-    states: int = setting(10, 1, 200)
+    states: int = setting(16, 1, 200)
     components: int = setting(4, 1, 256)
     silence: bool = True
     iterations: int = setting(8, 1, 1000)
-    variance_floor: float = setting(0.1, 1e-6, 1)
+    variance_floor: float = setting(0.15, 1e-6, 1)
     min_frames: int = setting(30, 1, 100_000)
 
 

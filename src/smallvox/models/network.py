@@ -21,7 +21,6 @@ class Shape:
     stride: int = setting(1, 1, 20)
     projection: int = setting(64, 0, 4096)
     skip: bool = True
-    pooling: Literal["mean", "mean-max"] = "mean"
 
     def __post_init__(self) -> None:
         if self.skip and not self.projection:
@@ -45,8 +44,7 @@ def initial_weights(shape: Shape, inputs: int, outputs: int, rng: np.random.Gene
             size = shape.back + 1 + shape.ahead, width if shape.memory == "vector" else 1
             weights[f"taps{layer}"] = matrix(*size, 0.5)
         inputs = width * (2 if shape.memory != "none" and not shape.projection else 1)
-    pooled = shape.hidden * (2 if shape.pooling == "mean-max" else 1)
-    weights |= {"out": matrix(pooled, outputs, 0.1), "out_bias": np.zeros(outputs)}
+    weights |= {"out": matrix(shape.hidden, outputs, 0.1), "out_bias": np.zeros(outputs)}
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
@@ -66,8 +64,6 @@ class Pass:
         self.frames = self._dense(shape.layers, x).reshape(*self.grid, -1)
         self.lengths = valid.sum(axis=0)[:, None].astype(x.dtype)
         self.pooled = self.frames.sum(axis=0) / self.lengths
-        if shape.pooling == "mean-max":
-            self.pooled = np.hstack([self.pooled, self.frames.max(axis=0)])
 
     def _dense(self, layer: int, x: Array) -> Array:
         h: Array = x @ self.weights[f"w{layer}"]
@@ -103,12 +99,7 @@ class Pass:
     def gradients(self, dlogits: Array) -> Arrays:
         shape, weights = self.shape, self.weights
         grads = {"out": self.pooled.T @ dlogits, "out_bias": dlogits.sum(axis=0)}
-        dpooled = dlogits @ weights["out"].T
-        dh = np.empty_like(self.frames)
-        dh[:] = dpooled[:, : shape.hidden] / self.lengths
-        if shape.pooling == "mean-max":
-            dh += (self.frames == self.pooled[:, shape.hidden :]) * dpooled[:, shape.hidden :]
-        dh = dh.reshape(-1, shape.hidden)
+        dh = np.tile(dlogits @ weights["out"].T / self.lengths, (len(self.frames), 1))
         ones = np.ones(len(dh), dh.dtype)
         dx: Array | None = None
         for layer in range(shape.layers, -1, -1):

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from smallvox.data.batch import Array, Arrays, Batch
+from smallvox.errors import SmallvoxError
 from smallvox.features.frontend import FrontEnd, Group
 from smallvox.features.mfcc import MfccConfig
 from smallvox.features.transform import transform
@@ -52,8 +53,12 @@ class Voter:
     def evidence(self, batch: Batch, background: bool = True) -> Array:
         """utterances x (labels + 1): every label's score, then that of speech in general."""
         batch = transform(batch, self.member.features, self.mfcc)
-        general = self.background.score(batch) if background and self.background else 0
-        return np.hstack([self.model.score(batch), np.zeros((len(batch), 1)) + general])
+        scores, general = self.model.score(batch), np.zeros((len(batch), 1))
+        if not family(self.member.family).BY_LABEL:  # the log-probability of anything but the best
+            general = np.log(np.maximum(-np.expm1(scores.max(axis=1, keepdims=True)), 1e-4))
+        elif background and self.background:
+            general = self.background.score(batch)
+        return np.hstack([scores, general])
 
 
 @dataclass(frozen=True)
@@ -109,3 +114,13 @@ class System:
         known = heard if closed_set else heard & speech & self.calibration.accepts(evidence, best)
         scores[~heard] = -np.inf
         return Decisions(scores, np.where(heard, best, -1), confidence * heard, known)
+
+
+def choose_parts(system: System, parts: tuple[int, ...]) -> None:
+    """Score only these parts, numbered from 1, of a model that has several."""
+    from smallvox.models import codebook
+
+    for voter in system.voters if parts else ():
+        if not isinstance(voter.model, codebook.Model) or max(parts) > len(voter.model.parts):
+            raise SmallvoxError("--parts needs a codebook model that has those parts, such as smq")
+        voter.model.scored = sorted({part - 1 for part in parts})

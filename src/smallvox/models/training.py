@@ -100,7 +100,7 @@ class Fit:
             copies = min(augment.copies, augment.enough * data.label_count // len(labels))
             batch = Batch.join([data.batch, *(prepare(augmenter(rng)) for _ in range(copies))])
             data = replace(data, batch=batch, labels=np.tile(labels, copies + 1))
-            if not copies:
+            if not module.BY_LABEL:  # trained in epochs, each of which can have fresh variations
                 data = replace(data, vary=lambda rng: prepare(augmenter(rng)))
         arrays: Arrays = module.train(data, member.config)
         if self.background and module.BY_LABEL:

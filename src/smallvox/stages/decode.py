@@ -21,9 +21,9 @@ from smallvox.features.stored import Entries, Features, checksums
 from smallvox.features.words import MIN_PAUSE
 from smallvox.files import locked, write_text
 from smallvox.jobs import Runner
-from smallvox.models import codebook, store
+from smallvox.models import store
 from smallvox.models.base import gather
-from smallvox.models.system import System
+from smallvox.models.system import choose_parts
 from smallvox.recognizer import Recognizer
 from smallvox.stages.train import RECORDINGS
 from smallvox.step import log
@@ -79,13 +79,6 @@ class Shard:
             "scores": scores,
             "repeats": np.zeros(len(sources), bool),
         }
-
-
-def choose_parts(system: System, parts: tuple[int, ...]) -> None:
-    for voter in system.voters if parts else ():
-        if not isinstance(voter.model, codebook.Model) or max(parts) > len(voter.model.parts):
-            raise SmallvoxError("--parts needs a codebook model that has those parts, such as smq")
-        voter.model.scored = sorted({part - 1 for part in parts})
 
 
 def decode(

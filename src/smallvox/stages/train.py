@@ -83,7 +83,7 @@ def train(data: DataDir, config: ModelConfig, task: str, directory: Path, runner
         shutil.rmtree(checkpoints.parent, ignore_errors=True)
         runner.clear()
     _log_members(system)
-    if config.held_out and not system.calibration.trust:
+    if config.held_out and not system.calibration.rejects:
         log.info("  too few takes to hold some out: this model says <unk> only for silence")
     log.info(
         "%s: %d %ss from %d utterances in %.1f s",

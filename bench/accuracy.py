@@ -1,0 +1,178 @@
+#!/usr/bin/env python3
+"""Measure every model on seven tasks of real speech, and write bench/ACCURACY.md.
+
+`best` is also measured in noise, on words and voices it never learned, and member by member.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from tasks import CONF, NOISES, OPEN_SETS, TASKS, Task, long_recording
+
+from smallvox import Recognizer, step
+from smallvox.data.batch import Arrays
+from smallvox.evaluation.experiment import Fold, decide, made_by, mistakes, publish
+from smallvox.evaluation.markdown import table
+from smallvox.evaluation.outcome import Outcome
+from smallvox.jobs import Runner
+from smallvox.models.base import gather
+from smallvox.models.settings import ModelConfig, read_config
+from smallvox.models.system import System
+from smallvox.models.training import Corpus, train_system
+
+MODELS = ("best", "fsmn", "hmm", "gmm", "lbg", "ebcl", "mq", "smq")
+SEEDS = (0, 1, 2)
+Found = dict[str, list[Arrays]]  # for each model, a result for each seed
+
+
+def errors(system: System, corpus: Corpus) -> int:
+    return int(mistakes(system, corpus).sum())
+
+
+def without(system: System, member: int) -> System:
+    weights = tuple(0.0 if n == member else w for n, w in enumerate(system.calibration.weights))
+    return replace(system, calibration=replace(system.calibration, weights=weights))
+
+
+@dataclass(frozen=True)
+class Trial:
+    config: ModelConfig
+    fold: Fold
+    task: Task
+    noisy: list[Corpus]
+
+    def __call__(self) -> Arrays:
+        system = train_system(self.fold[0], self.config, self.task.label, Runner())
+        members = range(len(self.config.members)) if len(self.config.members) > 1 else ()
+        return {
+            "errors": np.array([[errors(system, test) for test in (self.fold[1], *self.noisy)]]),
+            "without": np.array([[errors(without(system, m), self.fold[1]) for m in members]]),
+        }
+
+
+def run_task(task: Task, corpora: Path, models: list[str], runner: Runner) -> tuple[Found, int]:
+    """The other models get seed 0 alone, and hold nothing out."""
+    folds = task.folds(corpora)
+    noisy = [task.folds(corpora, noise)[0][1] for noise in NOISES] if task.in_noise else []
+    setups = [
+        (name, read_config(CONF / f"{name}.yaml", task.label, changes))
+        for name in models
+        for changes in ([{"seed": seed} for seed in SEEDS] if name == "best" else [{"held-out": 0}])
+    ]
+    results = iter(
+        runner([Trial(config, fold, task, noisy) for _, config in setups for fold in folds])
+    )
+    found: Found = {name: [] for name in models}
+    for name, _ in setups:
+        found[name].append(
+            {k: v.sum(axis=0) for k, v in gather([next(results) for _ in folds]).items()}
+        )
+    step.log.info(
+        "%s: %s", task.name, {m: [r["errors"].tolist() for r in rs] for m, rs in found.items()}
+    )
+    return found, sum(len(test.labels) for _, test in folds)
+
+
+def median(results: list[Arrays], key: str, column: int) -> int:
+    return int(np.median([result[key][column] for result in results]))
+
+
+def closed_set_tables(results: dict[Task, tuple[Found, int]], models: list[str]) -> Iterator[str]:
+    rows, noise_rows, ablation = [], [], []
+    for task, (found, total) in results.items():
+        best, seeds = median(found["best"], "errors", 0), [r["errors"][0] for r in found["best"]]
+        goal = f"{task.target} {'met' if best <= task.target else 'MISSED'}"
+        others = (median(found[name], "errors", 0) for name in models[1:])
+        rows.append(
+            [task.name, task.split, total, goal, f"{best} ({', '.join(map(str, seeds))})", *others]
+        )
+        for column, noise in enumerate(NOISES if task.in_noise else (), 1):
+            noise_rows.append(
+                [task.name, noise, *(median(found[m], "errors", column) for m in models)]
+            )
+        count = len(found["best"][0]["without"])
+        ablation.append(
+            [
+                task.name,
+                best,
+                *(median(found["best"], "without", m) for m in range(count)),
+                *[""] * (4 - count),
+            ]
+        )
+    yield "## Errors"
+    yield "`best` is the median of three seeds, which follow it. The other models have seed 0."
+    yield table(["Task", "Train / test", "Tests", "Target", *models], rows, left=2)
+    yield "## Errors with noise at 10 dB in the test audio only"
+    yield "The ratio is to each whole file's power. Babble is six LibriSpeech readers at once."
+    yield table(["Task", "Noise", *models], noise_rows, left=2)
+    yield "## Errors of `best` without each of its members"
+    yield "Members are numbered as in `conf/best.yaml`; words and speakers have different ones."
+    yield table(["Task", "All", *(f"Without {n}" for n in range(1, 5))], ablation)
+
+
+def open_set_tables(corpora: Path, runner: Runner) -> Iterator[str]:
+    rows, systems = [], []
+    for task in OPEN_SETS:
+        ((train, test),) = task.folds(corpora)
+        systems.append(
+            train_system(train, read_config(CONF / "best.yaml", task.label), task.label, runner)
+        )
+        decided, known = (
+            decide(systems[-1], test, closed_set=False),
+            np.isin(test.labels, train.labels),
+        )
+        right = decided.known & (np.array(systems[-1].labels)[decided.best] == test.labels)
+        shares = right[known], ~decided.known[known], ~decided.known[~known]
+        rows.append([task.name, task.split, *(f"{s.mean():.1%} of {len(s)}" for s in shares)])
+    yield "## `best` on words and voices that it never learned"
+    yield table(
+        ["Task", "Train / test", "Known, right", "Known, rejected", "Unknown, rejected"],
+        rows,
+        left=2,
+    )
+
+
+def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
+    train, files, truth, signal = long_recording(corpora)
+    started = time.monotonic()
+    model = Recognizer(train_system(train, read_config(CONF / "best.yaml", "word"), "word", runner))
+    seconds, rows = time.monotonic() - started, []
+    for closed in (True, False):
+        alone = [model.recognize(path, closed_set=closed).label for path in files]
+        joined = [word.label for word in model.split(signal, model.sample_rate, closed_set=closed)]
+        outcomes = Outcome(truth, alone), Outcome([" ".join(truth)], [" ".join(joined)])
+        figures = (f"{1 - outcome.word_error_rate:.1%}" for outcome in outcomes)
+        rows.append(["--closed-set" if closed else "default", *figures, *outcomes[1].edits[1:3]])
+    yield "## `best` on a long recording"
+    yield (
+        f"{len(truth)} Arabic test words, joined by pauses of 0.3 to 1 s over white noise 30 dB below "
+        f"the speech. Accuracy is 100% less the WER. Training on the {len(train.labels)} other "
+        f"speakers' utterances took {seconds:.0f} s with {runner.nj} processes."
+    )
+    yield table(["Mode", "Separate files", "--split", "Insertions", "Deletions"], rows)
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.nj()
+    parser.flag("--only-best", "leave out every other model but gmm")
+    parser.path("--out", "the page to write", default=Path(__file__).with_name("ACCURACY.md"))
+    parser.path("corpora", "holds fsdd, tidigits_lab, dspspeech, arabic_digits, mini_librispeech")
+    args = parser.parse_args()
+    runner, models = step.runner(args), ["best", "gmm"] if args.only_best else list(MODELS)
+    results = {task: run_task(task, args.corpora, models, runner) for task in TASKS}
+    publish(
+        args.out,
+        "# Accuracy on real speech",
+        made_by("bench/accuracy.py CORPORA"),
+        *closed_set_tables(results, models),
+        *open_set_tables(args.corpora, runner),
+        *long_recording_table(args.corpora, runner),
+    )
+
+
+if __name__ == "__main__":
+    step.run(main)

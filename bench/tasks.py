@@ -1,0 +1,182 @@
+"""The accuracy benchmark's tasks: which recordings train, and which test."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from smallvox.data import corpora
+from smallvox.data.audio import FULL_SCALE, load
+from smallvox.data.batch import Array
+from smallvox.data.folder import Take
+from smallvox.evaluation.experiment import Fold
+from smallvox.features.extract import with_rate
+from smallvox.features.frontend import FrontEnd, whole
+from smallvox.features.mfcc import read_mfcc_config
+from smallvox.models.training import Corpus
+from smallvox.stages.extract import read_vad_config
+
+CONF = Path(__file__).resolve().parents[1] / "conf"
+NOISES = ("white", "babble")
+SNR = 10
+ARABIC_TEST = ("3", "4", "10", "14", "26", "28")
+ARABIC_DEVELOPMENT = ("2", "7", "8", "12", "21", "25")
+HIGH_DIGITS = ("seven", "eight", "nine")
+FOLDERS = {
+    "tidigits_lab": (corpora.TIDIGITS, 8000),
+    "fsdd": (corpora.FSDD, 8000),
+    "arabic_digits": (corpora.ARABIC_DIGITS, 16000),
+    "dspspeech": (corpora.DSPSPEECH, 16000),
+    "mini_librispeech": (corpora.MINI_LIBRISPEECH, 16000),
+}
+Split = tuple[list[Take], list[Take]]
+
+
+@cache
+def babble(root: Path, rate: int) -> Array:
+    takes = corpora.MINI_LIBRISPEECH.read(root / "mini_librispeech")
+    voices = [
+        np.resize(load(take.source, rate), 60 * rate) for take in takes[:: len(takes) // 6][:6]
+    ]
+    return np.sum([voice / voice.std() for voice in voices], axis=0)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    split: str
+    folder: str
+    divide: Callable[[list[Take]], list[Split]]
+    target: int = 0
+    label: str = "word"
+    in_noise: bool = False
+
+    def splits(self, root: Path) -> list[Split]:
+        return self.divide(FOLDERS[self.folder][0].read(root / self.folder))
+
+    def corpus(self, root: Path, takes: list[Take], noise: str = "") -> Corpus:
+        rate, rng = FOLDERS[self.folder][1], np.random.default_rng(0)
+        mfcc = with_rate(read_mfcc_config(CONF / "mfcc.yaml"), rate)
+        front_end = FrontEnd(mfcc, read_vad_config(CONF / "vad.yaml"))
+
+        def audio(take: Take) -> list[Array]:
+            x = load(take.source, rate)
+            if noise:
+                source = babble(root, rate) if noise == "babble" else rng.normal(size=2 * len(x))
+                added = source[rng.integers(len(source) - len(x)) :][: len(x)]
+                x = x + added * x.std() / added.std() * 10 ** (-SNR / 20)
+            return [x.astype(np.float32)]
+
+        labels = np.array([getattr(take, self.label) for take in takes])
+        batch = whole(front_end.groups(map(audio, takes)))
+        return Corpus(batch, labels, np.array([take.speaker for take in takes]), front_end)
+
+    def folds(self, root: Path, noise: str = "") -> list[Fold]:
+        return [(self.corpus(root, a), self.corpus(root, b, noise)) for a, b in self.splits(root)]
+
+
+def by(is_test: Callable[[Take], bool], takes: list[Take]) -> list[Split]:
+    return [([t for t in takes if not is_test(t)], [t for t in takes if is_test(t)])]
+
+
+def each_speaker(takes: list[Take]) -> list[Split]:
+    names = sorted({take.speaker for take in takes})
+    return [
+        ([t for t in takes if t.speaker != n], [t for t in takes if t.speaker == n]) for n in names
+    ]
+
+
+def arabic(takes: list[Take], unknown: tuple[str, ...] = ()) -> list[Split]:
+    ((rest, test),) = by(lambda take: take.speaker in ARABIC_TEST, takes)
+    return [
+        ([t for t in rest if t.speaker not in ARABIC_DEVELOPMENT and t.word not in unknown], test)
+    ]
+
+
+def readers(takes: list[Take], seconds: int = 1, enrolled: int = 16) -> list[Split]:
+    ((train, test),) = by(lambda take: int(take.take) >= corpora.LIBRISPEECH_TRAINING, takes)
+    known = sorted({take.speaker for take in takes}, key=int)[:enrolled]
+    return [
+        ([take for take in train if take.speaker in known], corpora.whole_seconds(test, seconds))
+    ]
+
+
+def arabic_voices(takes: list[Take]) -> list[Split]:
+    return by(
+        lambda take: take.word in HIGH_DIGITS, [take for take in takes if int(take.take) <= 2]
+    )
+
+
+ARABIC = Task("Arabic digits", "18 speakers / 6 others", "arabic_digits", arabic, 8, in_noise=True)
+TASKS = (
+    Task(
+        "TIDIGITS",
+        "the lab's lists",
+        "tidigits_lab",
+        lambda t: by(corpora.is_tidigits_test, t),
+        1,
+        in_noise=True,
+    ),
+    Task(
+        "FSDD",
+        "takes 5-49 / 0-4",
+        "fsdd",
+        lambda t: by(lambda x: int(x.take) < 5, t),
+        1,
+        in_noise=True,
+    ),
+    Task("FSDD, unseen speaker", "5 speakers / the sixth, 6 times", "fsdd", each_speaker, 250),
+    ARABIC,
+    Task(
+        "Mandarin words",
+        "takes 1-3 / 4-20",
+        "dspspeech",
+        lambda t: by(lambda x: int(x.take) > 3, t),
+        20,
+        in_noise=True,
+    ),
+    Task(
+        "LibriSpeech voices",
+        "5 sentences / single seconds",
+        "mini_librispeech",
+        readers,
+        1,
+        "speaker",
+    ),
+    Task(
+        "Arabic voices", "digits 0-6 / 7-9, takes 1-2", "arabic_digits", arabic_voices, 2, "speaker"
+    ),
+)
+OPEN_SETS = (
+    Task(
+        "Arabic digits",
+        "digits 0-6 / all, by other speakers",
+        "arabic_digits",
+        lambda t: arabic(t, HIGH_DIGITS),
+    ),
+    Task(
+        "LibriSpeech voices",
+        "12 voices / 3 s of all 16",
+        "mini_librispeech",
+        lambda t: readers(t, 3, 12),
+        label="speaker",
+    ),
+)
+
+
+def long_recording(root: Path) -> tuple[Corpus, list[str], list[str], Array]:
+    """The training set; then the paths and labels of 200 test words, and those words joined."""
+    (test,), rng = [test for _, test in ARABIC.splits(root)], np.random.default_rng(0)
+    train = [t for t in corpora.ARABIC_DIGITS.read(root / ARABIC.folder) if t not in test]
+    chosen, rate = [test[i] for i in rng.permutation(len(test))[:200]], FOLDERS[ARABIC.folder][1]
+    words = [load(take.source, rate) / FULL_SCALE for take in chosen]
+    signal = np.concatenate([np.pad(word, (0, int(rng.uniform(0.3, 1) * rate))) for word in words])
+    signal = signal + rng.normal(0, np.concatenate(words).std() * 10**-1.5, len(signal))
+    return (
+        ARABIC.corpus(root, train),
+        [t.source.path for t in chosen],
+        [t.word for t in chosen],
+        signal,
+    )

@@ -1,0 +1,3 @@
+# The lab's features: Kaldi's defaults, but for these.
+sample-frequency: 8000  # Hz
+use-energy: false       # keep c0
