@@ -136,23 +136,30 @@ def open_set_tables(corpora: Path, runner: Runner) -> Iterator[str]:
 
 
 def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
-    train, files, truth, signal = long_recording(corpora)
+    train, clean, truth, signal, noise = long_recording(corpora)
+    noisy = [word + np.random.default_rng(0).normal(0, noise, len(word)) for word in clean]
     started = time.monotonic()
     model = Recognizer(train_system(train, read_config(CONF / "best.yaml", "word"), "word", runner))
-    seconds, rows = time.monotonic() - started, []
+    seconds, rate, rows = time.monotonic() - started, model.sample_rate, []
     for closed in (True, False):
-        alone = [model.recognize(path, closed_set=closed).label for path in files]
-        joined = [word.label for word in model.split(signal, model.sample_rate, closed_set=closed)]
-        outcomes = Outcome(truth, alone), Outcome([" ".join(truth)], [" ".join(joined)])
+        outcomes = [
+            Outcome(truth, [model.recognize(word, rate, closed_set=closed).label for word in words])
+            for words in (clean, noisy)
+        ]
+        heard = " ".join(word.label for word in model.split(signal, rate, closed_set=closed))
+        outcomes.append(Outcome([" ".join(truth)], [heard]))
         figures = (f"{1 - outcome.word_error_rate:.1%}" for outcome in outcomes)
-        rows.append(["--closed-set" if closed else "default", *figures, *outcomes[1].edits[1:3]])
+        rows.append(["--closed-set" if closed else "default", *figures, *outcomes[-1].edits[1:3]])
     yield "## `best` on a long recording"
     yield (
-        f"{len(truth)} Arabic test words, joined by pauses of 0.3 to 1 s over white noise 30 dB below "
+        f"{len(truth)} Arabic test words, 0.3 to 1 s apart, over white noise 30 dB below "
         f"the speech. Accuracy is 100% less the WER. Training on the {len(train.labels)} other "
         f"speakers' utterances took {seconds:.0f} s with {runner.nj} processes."
     )
-    yield table(["Mode", "Separate files", "--split", "Insertions", "Deletions"], rows)
+    yield table(
+        ["Mode", "Separate files", "Those in the same noise", "--split", "Insertions", "Deletions"],
+        rows,
+    )
 
 
 def main() -> None:

@@ -166,8 +166,8 @@ OPEN_SETS = (
 )
 
 
-def long_recording(root: Path) -> tuple[Corpus, list[str], list[str], Array]:
-    """The training set; then the paths and labels of 200 test words, and those words joined."""
+def long_recording(root: Path) -> tuple[Corpus, list[Array], list[str], Array, float]:
+    """The training set; then 200 test words, their labels, the words joined, and its noise level."""
     (test,), rng = [test for _, test in ARABIC.splits(root)], np.random.default_rng(0)
     train = [t for t in corpora.ARABIC_DIGITS.read(root / ARABIC.folder) if t not in test]
     chosen, rate = [test[i] for i in rng.permutation(len(test))[:200]], FOLDERS[ARABIC.folder][1]

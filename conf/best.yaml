@@ -14,36 +14,44 @@ members:
     min-updates: 900
     non-words: 0.15
     features: {dynamic-range: 45, last-cep: 11, cmvn: level}
-    augment: {speed: 0.22, tempo: 0.15, shift: 6, channel: 4, noise: 0.7, min-snr: 3,
+    augment: {speed: 0.22, tempo: 0.15, shift: 6, channel: 4, noise: 0.7, min-snr: 0,
               time-mask: 0.1, frequency-mask: 0.15}
   # The HMMs have the channel taken out, and need few takes. Few cepstra keep pitch out of them.
   - family: hmm
-    weight: 0.5
+    weight: 0.4
     features: {dynamic-range: 40, last-cep: 9, cmvn: mean}
     augment: {copies: 8, speed: 0.22, tempo: 0.2, shift: 6, channel: 4, noise: 0.5}
   - family: hmm
-    weight: 0.5
+    weight: 0.4
     features: {dynamic-range: 32, last-cep: 9, cmvn: mean-variance}
     augment: {copies: 8, speed: 0.22, tempo: 0.2, shift: 6, channel: 4, noise: 0.5}
 
 # With --task speaker, these members replace the ones above.
 speaker:
   members:
-    # Adapted mixtures compare voices sound by sound; the second also hears them in noise.
+    # Adapted mixtures compare voices sound by sound. They grow with the amount of speech.
     - family: gmm
-      weight: 0.5
+      weight: 0.7
       start: adapted
+      components: 128
+      min-frames: 700
+      kmeans-iterations: 5
       iterations: 8
       features: {endpoints: false, first-cep: 1, last-cep: 32, cmvn: none}
+      augment: {copies: 1, noise: 0.9}
     - family: gmm
       weight: 0.5
       start: adapted
+      components: 16
+      covariance: full
+      min-frames: 3000
+      kmeans-iterations: 5
       iterations: 8
-      features: {endpoints: false, last-cep: 24, cmvn: level}
-      augment: {copies: 4, enough: 60, noise: 0.6, min-snr: 10, max-snr: 40}
-    # Full covariances carry over to words that the speaker never enrolled with.
+      features: {endpoints: false, first-cep: 1, last-cep: 39, cmvn: none, deltas: 0}
+      augment: {copies: 1, noise: 0.9}
+    # A voice's own covariances carry over to words that it never enrolled with.
     - family: gmm
-      weight: 0.25
+      weight: 0.2
       start: pooled
       components: 2
       covariance: full
@@ -59,5 +67,5 @@ speaker:
       epochs: 5
       batch-size: 64
       input-noise: 0.5
-      features: {endpoints: false, last-cep: 24, cmvn: level, deltas: 1}
-      augment: {tempo: 0.1, channel: 1}
+      features: {endpoints: false, first-cep: 1, last-cep: 39, cmvn: none, deltas: 0}
+      augment: {tempo: 0.1, channel: 1, noise: 0.4}

@@ -1,7 +1,7 @@
 # Energy-based competitive learning: codebooks that find their own size. See docs/methods.md.
 family: ebcl          # the code that trains it
 
-width: 0.3            # of the weight between two frames, in mean distances between frames
+width: 0.25           # of the weight between two frames, in mean distances between frames
 radius: 0.75          # of a neighbourhood, in mean distances between core points
 share: 0.9            # of a cluster that a point must neighbour to join it
 min-cluster: 0.01     # share of the core points; a smaller cluster gets no codeword
@@ -10,7 +10,7 @@ balance: 0.1          # power of a prototype's energy in the winner rule; 0 is t
 rate: energy          # of learning: energy (a tenth of the frame's), or constant
 max-epochs: 30        # passes over the frames
 tolerance: 0.002      # stop when the distortion changes by less than this share
-distortion: squared   # of a frame, in scoring: squared or euclidean
+distortion: euclidean # of a frame, in scoring: squared or euclidean
 seed: 0               # of every random choice
 held-out: 0.25        # share of the data that sets the confidence and <unk>; 0 skips that
 

@@ -37,7 +37,7 @@ augment:
   shift: 6              # frames by which each endpoint may move
   channel: 4            # dB; spread of a random frequency response
   noise: 0.7            # share of the utterances that get white, pink or babble noise
-  min-snr: 3            # dB
+  min-snr: 0            # dB
   max-snr: 30           # dB
   time-mask: 0.1        # largest share of an utterance that is blanked
   frequency-mask: 0.15  # largest share of the mel bins that is blanked
@@ -51,11 +51,11 @@ speaker:
   batch-size: 64        # pieces
   input-noise: 0.5      # standard deviations
   non-words: 0          # halves of two voices teach nothing
-  augment: {speed: 0, shift: 0, channel: 1, noise: 0, time-mask: 0, frequency-mask: 0}
+  augment: {speed: 0, shift: 0, channel: 1, noise: 0.4, time-mask: 0, frequency-mask: 0}
   features:
     endpoints: false    # even the pauses carry a voice's breath and room
     dynamic-range: 0    # dB; no floor
     first-cep: 1        # c0 is loudness, which says nothing about who speaks
-    last-cep: 24        # index; the higher ones hold the pitch
+    last-cep: 39        # index; the higher ones hold the pitch
     cmvn: none          # the mean spectrum is much of what tells voices apart
-    deltas: 1           # orders
+    deltas: 0           # orders

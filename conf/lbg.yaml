@@ -4,7 +4,7 @@ family: codebook      # the code that trains it
 size: 32              # codewords a label
 rank: 1               # consecutive frames a codeword
 splits: []            # columns, counted from 0, at which a part with its own codebook starts
-distortion: squared   # of a frame, in scoring: squared or euclidean
+distortion: euclidean # of a frame, in scoring: squared or euclidean
 iterations: 20        # of Lloyd's algorithm at the full size, at most
 tolerance: 0.002      # stop when the distortion falls by less than this share
 seed: 0               # of every random choice

@@ -1,4 +1,4 @@
-"""Kill runs at random moments. tests/test_faults.py does a few; for many: python tests/faults.py 100"""
+"""Kill runs at random moments. The tests do a few; for many: python3 tests/faults.py 100"""
 
 import os
 import shutil

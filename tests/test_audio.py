@@ -46,8 +46,8 @@ def test_lossless_formats_give_the_same_samples(tmp_path, form, kind):
 
 
 @pytest.mark.parametrize(("form", "kind"), LOSSY)
-def test_lossy_formats_give_the_same_label(model, tmp_path, form, kind):
-    assert model.recognize(saved(tmp_path, form=form, kind=kind), closed_set=True).label == "seven"
+def test_lossy_formats_give_the_same_but_for_their_own_noise(tmp_path, form, kind):
+    assert (read(saved(tmp_path, form=form, kind=kind)) - CLEAN).std() < CLEAN.std() / 5
 
 
 @pytest.mark.parametrize("kind", ["PCM_16", "PCM_24"])

@@ -104,7 +104,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(trained, tmp_path):
     (tmp_path / "m/feats.scp").write_text(f"a {ark}:0\n")
     assert "size limit" in refused("utils/validate_data_dir.py", tmp_path / "m")
     for text, message in {
-        "a: " + "[" * 99_999: "deep",
+        "a: " + "[" * 999 + "]" * 999: "nest",
         "a: &a [1]\nb: [*a, *a]": "aliases",
         "#" * (2 << 20): "1 MB",
     }.items():

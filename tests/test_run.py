@@ -113,7 +113,7 @@ def test_decoding_reads_no_labels_and_can_score_parts(copy):
         ("conf/vad.yaml", "margin: 0.05", "margin: 0.1", 3, 2),
         ("conf/gmm.yaml", "seed: 0", "seed: 1", 4, 3),
         ("data/train/text", " one", " two", 4, 3),
-        ("data/test/wav.scp", "synth05_1", "synth05_2", 4, 1),
+        ("data/test/wav.scp", "synth05_1.flac", "synth05_2.flac", 4, 1),
         ("data/test/text", " one", " two", 6, 5),
     ],
 )

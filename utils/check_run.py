@@ -43,6 +43,8 @@ def main() -> None:
         stale.check_features(args.work, args.conf, args.stage)
     if 3 < args.stage < 7:
         stale.check_models(args.work, args.conf, args.models)
+    if args.stage == 6:
+        stale.check_scores(args.work, args.models)
 
 
 if __name__ == "__main__":

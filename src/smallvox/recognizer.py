@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from smallvox.data.audio import AudioReader, Source, check_rate, resampled, to_samples
 from smallvox.data.batch import Array, blocks
 from smallvox.data.tables import UNKNOWN
 from smallvox.errors import SmallvoxError
 from smallvox.features.words import MIN_PAUSE, find_words
 from smallvox.models import store
-from smallvox.models.system import System
+from smallvox.models.system import Decisions, System
 
 FILES_AT_ONCE = 128
+# Between pauses, a sound that the model rejects is passed over if it is much shorter than the
+# words it learned (and than LONG_NOISE seconds), or much quieter than those it has just heard.
+SHORTER, LONG_NOISE, QUIETER = 0.6, 0.6, 0.2
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,8 @@ class Recognizer:
     def __init__(self, system: System) -> None:
         self.system = system
         self.labels = list(system.labels)
-        self.sample_rate = system.front_end.framing.rate
+        self.framing = system.front_end.framing
+        self.sample_rate = self.framing.rate
 
     @classmethod
     def load(cls, directory: str | os.PathLike[str]) -> "Recognizer":
@@ -50,7 +56,9 @@ class Recognizer:
         self, audio: Any, sample_rate: float | None = None, *, closed_set: bool = False
     ) -> Result:
         """The label of one word or voice, or <unk>. `closed_set` forces a choice."""
-        return self._results([self._blocks(audio, sample_rate)], closed_set)[0]
+        return self._result(
+            self._decide([self._blocks(audio, sample_rate)], closed_set), 0, closed_set
+        )
 
     def recognize_many(
         self, audios: Sequence[Any], *, closed_set: bool = False
@@ -66,8 +74,9 @@ class Recognizer:
 
         for part in blocks(len(audios), FILES_AT_ONCE):
             indices = range(len(audios))[part]
-            results = self._results([guarded(index) for index in indices], closed_set)
-            yield from (errors.pop(i, result) for i, result in zip(indices, results, strict=True))
+            decided = self._decide([guarded(index) for index in indices], closed_set)
+            for row, index in enumerate(indices):
+                yield errors.pop(index, None) or self._result(decided, row, closed_set)
 
     def split(
         self,
@@ -95,9 +104,23 @@ class Recognizer:
 
     def words(self, audio: Iterable[Array], closed_set: bool, min_pause: float) -> Iterator[Word]:
         """From blocks that are at the model's rate and on the 16-bit scale already."""
+        recent = 0.0  # the volume of the words recognised lately
+        shortest = min(
+            SHORTER * self.system.calibration.short_word, self.framing.frames_in(LONG_NOISE)
+        )
         for stretch in find_words(audio, self.sample_rate, min_pause):
-            result = self._results([[stretch.samples]], closed_set)[0]
-            yield Word(**vars(result), start=stretch.start, end=stretch.end)
+            decided = self._decide([[stretch.samples]], closed_set=False)
+            if not decided.known[0]:
+                # A noise gate, or a pasted clip, brings its own background along with the word.
+                again = self._decide([[stretch.inner]], closed_set=False)
+                decided = again if again.known[0] else decided
+            if decided.known[0]:
+                recent = np.sqrt(recent * stretch.volume) or stretch.volume
+            elif decided.frames[0] <= shortest or stretch.volume < QUIETER * recent:
+                continue  # a breath or a knock, and not a word that the model doesn't know
+            yield Word(
+                **vars(self._result(decided, 0, closed_set)), start=stretch.start, end=stretch.end
+            )
 
     def _blocks(self, audio: Any, rate: float | None) -> Iterator[Array]:
         if isinstance(audio, str | os.PathLike):
@@ -109,16 +132,13 @@ class Recognizer:
             audio, rate = audio
         yield from resampled([to_samples(audio)], check_rate(rate, "samples"), self.sample_rate)
 
-    def _results(self, audios: Sequence[Iterable[Array]], closed_set: bool) -> list[Result]:
-        decided = self.system.decide(self.system.front_end.groups(audios), len(audios), closed_set)
-        results = []
-        for index, row in enumerate(decided.scores):
-            ranked = (-row).argsort(kind="stable").tolist() if decided.best[index] >= 0 else []
-            scores = {self.labels[label]: float(row[label]) for label in ranked}
-            if decided.known[index]:
-                results.append(
-                    Result(self.labels[ranked[0]], float(decided.confidence[index]), scores)
-                )
-            else:
-                results.append(Result(UNKNOWN, 0.0, scores))
-        return results
+    def _decide(self, audios: Sequence[Iterable[Array]], closed_set: bool) -> Decisions:
+        return self.system.decide(self.system.front_end.groups(audios), len(audios), closed_set)
+
+    def _result(self, decided: Decisions, index: int, closed_set: bool) -> Result:
+        row = decided.scores[index]
+        ranked = (-row).argsort(kind="stable").tolist() if decided.best[index] >= 0 else []
+        scores = {self.labels[label]: float(row[label]) for label in ranked}
+        if scores and (closed_set or decided.known[index]):
+            return Result(self.labels[ranked[0]], float(decided.confidence[index]), scores)
+        return Result(UNKNOWN, 0.0, scores)

@@ -55,6 +55,11 @@ class Result:
         answers = [as_label(said[key]) for key in self.data.utterances]
         return Outcome(self.data.labels(task), answers, task == "word", self.decoding.split)
 
+    def require_scored(self) -> None:
+        wer = self.directory / "wer"
+        if not wer.exists() or wer.read_text() != self.outcome.wer():
+            raise SmallvoxError(f"{wer}: is missing, or the labels changed; rerun from stage 5")
+
     def notes(self) -> list[str]:
         """What a reader of the accuracy should know."""
         notes, labels = [], set(self.stored.system.labels)
@@ -118,11 +123,7 @@ def load_results(root: Path) -> tuple[list[Result], list[str]]:
                     raise SmallvoxError(
                         f"{directory.parent}: its training data changed; rerun from stage 3"
                     )
-            wer = directory / "wer"
-            if not wer.exists() or wer.read_text() != result.outcome.wer():
-                raise SmallvoxError(
-                    f"{directory}: isn't scored on today's labels; rerun from stage 5"
-                )
+            result.require_scored()
             results.append(result)
         except SmallvoxError as error:
             stale.append(str(error))

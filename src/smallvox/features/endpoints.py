@@ -84,14 +84,15 @@ def _bridge(mask: Array, batch: Batch, gap: int) -> Array:
 def _levels(volume: Batch, click: int) -> tuple[Array, Array, Array]:
     """For each utterance, the rows of its quietest frame and its 3rd and 97th percentiles."""
     level, first = volume.frames, volume.offsets[:-1]
-    silent = volume.reduce(
-        level < volume.spread(volume.reduce(level, np.maximum)) * DIGITAL_SILENCE
-    )
-    order = np.lexsort((level, volume.spread(np.arange(len(volume)))))
+    dead = level < volume.spread(volume.reduce(level, np.maximum)) * DIGITAL_SILENCE
+    dead |= dead[volume.shifted(-2)] | dead[volume.shifted(2)]  # and the frames partly in it
+    silent = volume.reduce(dead)
+    order = np.lexsort((np.where(dead, 0, level), volume.spread(np.arange(len(volume)))))
     tail = (volume.lengths - silent) * 3 // 100
     # In a long silence the word itself is under 3% of the frames: skip only a click's worth.
-    ranks = first + silent, first + silent + tail, volume.offsets[1:] - 1 - np.minimum(tail, click)
-    quietest, noise, peak = (order.take(rank, mode="clip") for rank in ranks)
+    last = volume.offsets[1:] - 1
+    ranks = first + silent, first + silent + tail, last - np.minimum(tail, click)
+    quietest, noise, peak = (order[np.minimum(rank, last)] for rank in ranks)
     return quietest, noise, peak
 
 

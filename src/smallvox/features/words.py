@@ -1,7 +1,7 @@
 """Finding the words between pauses, in audio of any length, as it arrives."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,11 +19,13 @@ CONTRAST = 12.0  # decibels by which a word must rise above the noise
 
 @dataclass(frozen=True)
 class Stretch:
-    """Seconds from the start of the audio. `samples` reach a little beyond both ends."""
+    """Seconds from the start of the audio. `samples` reach past both ends; `inner` don't."""
 
     start: float
     end: float
     samples: Array
+    inner: Array
+    volume: float
 
 
 def _steps(audio: Iterable[Array], size: int) -> Iterator[tuple[Array, bool]]:
@@ -42,7 +44,7 @@ def find_words(
 ) -> Iterator[Stretch]:
     """Each word comes out as soon as the pause after it has lasted `min_pause` seconds."""
     framing = Framing(rate, rate // 40, rate // 100)
-    config = replace(VadConfig(), min_range=CONTRAST, min_pause=min_pause, margin=0.0)
+    config = VadConfig(low=0.15, min_range=CONTRAST, min_pause=min_pause, margin=0.0)
     context = round(CONTEXT * rate)
     held, origin = np.zeros(0, np.float32), 0  # what has come since the last word, and from when
     before = held  # the end of what came earlier
@@ -65,7 +67,11 @@ def find_words(
             samples = np.concatenate([before, held[: end + context]])[
                 max(0, len(before) + start - context) :
             ]
-            yield Stretch((origin + start) / rate, (origin + end) / rate, samples)
+            volume = float(
+                found.volume.frames[start // framing.shift - 1 : end // framing.shift].max()
+            )
+            inner = held[start + framing.length : end - framing.length]
+            yield Stretch((origin + start) / rate, (origin + end) / rate, samples, inner, volume)
             done = end
         before = np.concatenate([before, held[:done]])[-context:]
         held, origin = held[done:], origin + done
@@ -73,7 +79,7 @@ def find_words(
 
 def find_takes(audio: Iterable[Array], rate: int) -> list[tuple[float, float]]:
     """The takes in a file of one repeated word. Breaths and clicks are far quieter or shorter."""
-    found = [(word.start, word.end, word.samples.std()) for word in find_words(audio, rate)]
+    found = [(word.start, word.end, word.volume) for word in find_words(audio, rate)]
     if not found:
         return []
     starts, ends, levels = np.array(found).T

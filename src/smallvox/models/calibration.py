@@ -21,6 +21,7 @@ class Calibration:
     held_out: int = 0
     rejects: bool = False
     threshold: float = 0.0
+    short_word: int = 0  # frames; nineteen in twenty training utterances are longer
 
     def fuse(self, evidence: Array) -> Array:
         scores: Array = np.einsum("uml,m->ul", evidence[:, :, :-1], self.weights)
@@ -33,8 +34,8 @@ class Calibration:
     def support(self, evidence: Array, labels: Array) -> Array:
         """How much better each utterance's label fits than speech in general does."""
         gains = evidence[np.arange(len(labels)), :, labels] - evidence[:, :, -1]
-        fused: Array = gains @ np.array(self.weights)
-        return fused
+        total: Array = gains.sum(axis=1)  # the weights that choose labels best reject worse
+        return total
 
     def accepts(self, evidence: Array, labels: Array) -> Array:
         return (self.support(evidence, labels) >= self.threshold) | (not self.rejects)

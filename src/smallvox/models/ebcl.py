@@ -23,7 +23,7 @@ DRAWS = 64  # frames that compete for the same prototypes before these move
 
 @dataclass(frozen=True)
 class Config:
-    width: float = setting(0.3, 0.05, 10)
+    width: float = setting(0.25, 0.05, 10)
     radius: float = setting(0.75, 0.01, 10)
     share: float = setting(0.9, 0, 1)
     min_cluster: float = setting(0.01, 0, 1)
@@ -32,7 +32,7 @@ class Config:
     rate: Literal["energy", "constant"] = "energy"
     max_epochs: int = setting(30, 0, 1000)
     tolerance: float = setting(0.002, 0, 1)
-    distortion: Literal["squared", "euclidean"] = "squared"
+    distortion: Literal["squared", "euclidean"] = "euclidean"
 
 
 def mean_distance(squared: Array) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from smallvox.config import setting
 from smallvox.data.batch import Array, Arrays, Batch, blocks, ranges
+from smallvox.errors import SmallvoxError
 from smallvox.features.transform import stack
 from smallvox.models.base import Training
 from smallvox.models.calibration import log_softmax
@@ -44,7 +45,15 @@ def cross_entropy(logits: Array, labels: Array, smoothing: float) -> tuple[float
     return float(-(target * log_p).sum() / len(labels)), (np.exp(log_p) - target) / len(labels)
 
 
-def _inputs(batch: Batch, arrays: Arrays, config: Config) -> Batch:
+def scaling_of(batch: Batch) -> Arrays:
+    spread = batch.frames.std(axis=0, dtype=np.float64)
+    return {
+        "mean": batch.frames.mean(axis=0, dtype=np.float64).astype(np.float32),
+        "scale": (1 / np.maximum(spread, 1e-3 * spread.mean() or 1)).astype(np.float32),
+    }
+
+
+def inputs(batch: Batch, arrays: Arrays, config: Config) -> Batch:
     scaled = batch.with_frames((batch.frames - arrays["mean"]) * arrays["scale"])
     return stack(scaled, config.stack, config.stack)
 
@@ -64,15 +73,6 @@ def non_words(batch: Batch, labels: Array, count: int, rng: np.random.Generator)
     return batch.gather(rows, lengths.reshape(-1, 2).sum(axis=1))
 
 
-def _epoch(data: Training, config: Config, rng: np.random.Generator) -> tuple[Batch, Array]:
-    batch, source = (data.vary(rng) if data.vary else data.batch).cut(config.chunk)
-    labels = data.labels[source]
-    if count := round(config.non_words * len(batch)):
-        batch = Batch.join([batch, non_words(batch, labels, count, rng)])
-        labels = np.append(labels, np.full(count, data.label_count))
-    return batch, labels
-
-
 def mini_batches(batch: Batch, size: int, rng: np.random.Generator) -> Iterator[Array]:
     order = rng.permutation(len(batch))
     for part in blocks(len(order), size * SORTED_BATCHES):
@@ -81,14 +81,30 @@ def mini_batches(batch: Batch, size: int, rng: np.random.Generator) -> Iterator[
         yield from (groups[index] for index in rng.permutation(len(groups)))
 
 
+def epoch_steps(
+    data: Training, config: Config, scaling: Arrays, epoch: int, epochs: int
+) -> Iterator[tuple[Array, Array, Array, float]]:
+    """Each mini-batch's inputs, their validity, its labels and its learning rate."""
+    rng = np.random.default_rng([data.seed, epoch])  # so a resumed run draws the same
+    batch, source = (data.vary(rng) if data.vary else data.batch).cut(config.chunk)
+    labels = data.labels[source]
+    if count := round(config.non_words * len(batch)):
+        batch = Batch.join([batch, non_words(batch, labels, count, rng)])
+        labels = np.append(labels, np.full(count, data.label_count))
+    batch = inputs(batch, scaling, config)
+    if config.input_noise:
+        noise = rng.standard_normal(batch.frames.shape, np.float32)
+        batch = batch.with_frames(batch.frames + config.input_noise * noise)
+    groups = list(mini_batches(batch, config.batch_size, rng))
+    for index, group in enumerate(groups):
+        rows, valid = batch.padded_rows(group)
+        done = (epoch + (index + 0.5) / len(groups)) / epochs
+        rate = config.learning_rate * min(done / 0.1, (1 - done) / 0.9)  # warm up, then decay
+        yield batch.frames[rows], valid, labels[group], rate
+
+
 def train(data: Training, config: Config) -> Arrays:
-    frames = data.batch.frames
-    spread = frames.std(axis=0, dtype=np.float64)
-    scaling = {
-        "mean": frames.mean(axis=0, dtype=np.float64).astype(np.float32),
-        "scale": (1 / np.maximum(spread, 1e-3 * spread.mean() or 1)).astype(np.float32),
-    }
-    outputs = data.label_count + bool(config.non_words)
+    scaling, outputs = scaling_of(data.batch), data.label_count + bool(config.non_words)
     rng = np.random.default_rng(data.seed)
     weights = initial_weights(config, data.batch.dim * config.stack, outputs, rng)
     muon = [name for name in weights if name[0] in "wv" and config.optimizer == "muon"]
@@ -98,29 +114,19 @@ def train(data: Training, config: Config) -> Arrays:
 
     curve, steps = [], 0
     if saved := data.checkpoint.load():
-        optimizer.state[:], curve, steps = (
-            saved["state"],
-            saved["curve"].tolist(),
-            int(saved["steps"]),
-        )
+        optimizer.state[:] = saved["state"]
+        curve, steps = saved["curve"].tolist(), int(saved["steps"])
     for epoch in range(len(curve), epochs):
-        rng = np.random.default_rng([data.seed, epoch])  # so a resumed run draws the same
-        batch, labels = _epoch(data, config, rng)
-        batch = _inputs(batch, scaling, config)
-        if config.input_noise:
-            noise = rng.standard_normal(batch.frames.shape, np.float32)
-            batch = batch.with_frames(batch.frames + config.input_noise * noise)
-        groups, losses = list(mini_batches(batch, config.batch_size, rng)), []
-        for index, group in enumerate(groups):
-            rows, valid = batch.padded_rows(group)
-            run = Pass(config, optimizer.weights, batch.frames[rows], valid)
-            loss, dlogits = cross_entropy(run.logits(), labels[group], config.label_smoothing)
-            done = (epoch + (index + 0.5) / len(groups)) / epochs
-            rate = config.learning_rate * min(done / 0.1, (1 - done) / 0.9)  # warm up, then decay
+        losses = []
+        for x, valid, labels, rate in epoch_steps(data, config, scaling, epoch, epochs):
+            run = Pass(config, optimizer.weights, x, valid)
+            loss, dlogits = cross_entropy(run.logits(), labels, config.label_smoothing)
             steps += 1
             optimizer.step(run.gradients(dlogits), rate, steps)
             losses.append(loss)
         curve.append(float(np.mean(losses)))
+        if not math.isfinite(curve[-1]):
+            raise SmallvoxError("the network's training diverged; lower learning-rate")
         state = {"state": optimizer.state, "curve": np.array(curve), "steps": np.array(steps)}
         data.checkpoint.save(state, epoch + 1, epochs)
     return {**optimizer.weights, **scaling, "curve": np.array([curve])}
@@ -132,7 +138,7 @@ class Model:
         self.labels = len(arrays["out_bias"]) - bool(config.non_words)
 
     def score(self, batch: Batch) -> Array:
-        batch = _inputs(batch, self.arrays, self.config)
+        batch = inputs(batch, self.arrays, self.config)
         scores = np.empty((len(batch), self.labels))
         for group in batch.by_length(BLOCK_FRAMES):
             rows, valid = batch.padded_rows(group)

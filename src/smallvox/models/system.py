@@ -69,6 +69,7 @@ class Decisions:
     best: Array
     confidence: Array
     known: Array
+    frames: Array
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class System:
         best, confidence = scores.argmax(axis=1), self.calibration.confidence(scores)
         known = heard if closed_set else heard & speech & self.calibration.accepts(evidence, best)
         scores[~heard] = -np.inf
-        return Decisions(scores, np.where(heard, best, -1), confidence * heard, known)
+        return Decisions(scores, np.where(heard, best, -1), confidence * heard, known, frames)
 
 
 def choose_parts(system: System, parts: tuple[int, ...]) -> None:

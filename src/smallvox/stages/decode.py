@@ -66,9 +66,7 @@ class Shard:
         with AudioReader(self.allow_pipes) as reader:
             for source in sources:
                 audio = reader.read(source, recognizer.sample_rate)
-                found.append(
-                    [word for word in recognizer.words(audio, True, MIN_PAUSE) if word.scores]
-                )
+                found.append(list(recognizer.words(audio, True, MIN_PAUSE)))
         words = [word for utterance in found for word in utterance]
         scores = np.array([[word.scores[label] for label in labels] for word in words]).reshape(
             -1, len(labels)

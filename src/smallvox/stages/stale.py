@@ -6,6 +6,7 @@ from pathlib import Path
 from smallvox.config import differences
 from smallvox.data.datadir import DataDir
 from smallvox.errors import SmallvoxError
+from smallvox.evaluation.results import load_result
 from smallvox.features.extract import with_rate
 from smallvox.features.mfcc import read_mfcc_config
 from smallvox.features.stored import Features, made_with
@@ -69,3 +70,9 @@ def check_models(work: Path, conf: Path, models: list[str]) -> None:
             raise _stale(f"{conf / name}.yaml changed after exp/{name} was trained", 3)
         if features.labelled_digest(system.task) != stored.history.data_digest:
             raise _stale(f"data/train changed after exp/{name} was trained", 3)
+
+
+def check_scores(work: Path, models: list[str]) -> None:
+    """The report would pass over a stale model; one that was asked for must stop the run."""
+    for name in models:
+        load_result(work / "exp" / name / "decode_test").require_scored()

@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Time every step and tool on small, large and oddly shaped inputs, and write bench/SCALE.md."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from inputs import ROOT, add_corpus_options, make_data, read_takes, speech, timed
+
+from smallvox import step
+from smallvox.data.batch import Array
+from smallvox.data.tables import read_table, write_table
+from smallvox.evaluation.experiment import made_by, publish
+from smallvox.evaluation.markdown import table
+
+STREAMING = ("validate", "features", "endpoints", "decode gmm")
+
+
+def cell(*command: object) -> str:
+    first = ROOT / str(command[0])
+    seconds, memory, _ = timed(*([first] if first.exists() else command[:1]), *command[1:])
+    step.log.info("%6.1f s %6.0f MB  %s", seconds, memory, " ".join(map(str, command))[:150])
+    return f"{seconds:.1f} s, {memory:.0f} MB"
+
+
+def front(data: Path) -> list[str]:
+    steps = ("utils/validate_data_dir.py", "steps/make_mfcc.py", "steps/compute_vad.py")
+    return [cell(script, data) for script in steps]
+
+
+def shapes(work: Path, audio: dict[int, Array], hours: int) -> Iterator[tuple[str, Path]]:
+    for size in (hours // 100, hours // 10, hours):
+        yield (
+            f"{size} h of 12 s sentences",
+            make_data(work / "d", audio[16000], 16000, 12, 300 * size or 1),
+        )
+    stereo = np.column_stack([audio[44100], audio[44100] // 2])
+    yield "1 h at 44.1 kHz in stereo", make_data(work / "d", stereo, 44100, 12, 300)
+    yield "1 h of FLAC", make_data(work / "d", audio[16000], 16000, 12, 300, "flac")
+    yield "One recording of 3 h", make_data(work / "d", audio[16000], 16000, 3 * 3600, 1)
+    data = make_data(work / "d", audio[16000], 16000, 3 * 3600, 1)
+    (recording,) = read_table(data / "wav.scp")
+    write_table(
+        data / "segments", {f"{n:05d}": f"{recording} {n} {n + 1}" for n in range(3 * 3600)}
+    )
+    for name in ("text", "utt2spk"):
+        (data / name).unlink()
+    yield "The same as 10,800 segments", data
+
+
+def tools(work: Path, audio: Array, count: int) -> dict[str, str]:
+    data = make_data(work / "d", audio, 16000, 0.5, count, speakers=5)
+    folder, model, out = work / "folder", work / "exp/gmm", work / "exp/gmm/decode_test"
+    for number, path in enumerate(read_table(data / "wav.scp").values()):
+        (folder / str(number % 2)).mkdir(parents=True, exist_ok=True)
+        (folder / str(number % 2) / f"{number}.wav").hardlink_to(path)
+    found = {"prepare_data.py": cell("local/prepare_data.py", "--corpus", folder, work / "data")}
+    found |= zip(
+        ("validate_data_dir.py", "make_mfcc.py", "compute_vad.py"), front(data), strict=True
+    )
+    commands: list[list[object]] = [
+        ["steps/train.py", "--config", ROOT / "conf/gmm.yaml", data, model],
+        ["steps/decode.py", model, data, out],
+        ["steps/score.py", data, out],
+        ["steps/report.py", work / "exp"],
+        ["utils/split_data_dir.py", "--fraction", 0.5, data, work / "halves"],
+        ["utils/combine_data_dirs.py", work / "both", work / "halves/train", work / "halves/test"],
+        ["utils/fix_data_dir.py", data],
+    ]
+    found |= {Path(str(command[0])).name: cell(*command) for command in commands}
+    found["smallvox recognize"] = cell("smallvox", "recognize", model, folder)
+    found["run.sh --models gmm"] = cell(
+        "run.sh", "--corpus", folder, "--models", "gmm", "--work-dir", work / "run"
+    )
+    shutil.rmtree(work)
+    return found
+
+
+def extremes(work: Path, audio: Array) -> list[list[str]]:
+    many = make_data(work / "many", audio, 16000, 0.5, 200_000, speakers=1000)
+    long = make_data(work / "long", audio, 16000, 10, 200, speakers=2)
+    for data in (many, long):
+        front(data)
+    (work / "ebcl.yaml").write_text("family: ebcl\nfeatures: {endpoints: false}\n")
+    train = "steps/train.py", "--task", "speaker", "--config"
+    model, out = work / "exp/gmm", work / "exp/gmm/decode_test"
+    return [
+        ["EBCL on 100,000 frames a label", cell(*train, work / "ebcl.yaml", long, work / "ebcl")],
+        [
+            "1,000 speakers, 200,000 utterances: train gmm",
+            cell(*train, ROOT / "conf/gmm.yaml", many, model),
+        ],
+        [
+            "  take 10,000 of them",
+            cell("utils/subset_data_dir.py", "--fraction", 0.05, many, work / "some"),
+        ],
+        ["  decode those", cell("steps/decode.py", model, work / "some", out)],
+        ["  score", cell("steps/score.py", work / "some", out)],
+        ["  report", cell("steps/report.py", work / "exp")],
+    ]
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    add_corpus_options(parser)
+    parser.add_argument("--hours", type=step.positive, default=100, help="at most (default: 100)")
+    parser.add_argument(
+        "--files", type=step.positive, default=100_000, help="at most (default: 100000)"
+    )
+    parser.path("--out", "the page to write", default=Path(__file__).with_name("SCALE.md"))
+    args = parser.parse_args()
+    audio = {rate: speech(read_takes(args), rate) for rate in (16000, 44100)}
+    with tempfile.TemporaryDirectory() as scratch:
+        work, rows = Path(scratch), []
+        front(small := make_data(work / "small", audio[16000], 16000, 1, 300))
+        cell("steps/train.py", "--config", ROOT / "conf/gmm.yaml", small, work / "gmm")
+        for name, data in shapes(work, audio, args.hours):
+            rows.append(
+                [name, *front(data), cell("steps/decode.py", work / "gmm", data, data / "out")]
+            )
+            shutil.rmtree(data)
+        counts = 10, args.files // 10, args.files
+        by_count = [tools(work / "tools", audio[16000], count) for count in counts]
+        largest = extremes(work, audio[16000])
+    publish(
+        args.out,
+        "# Scale",
+        made_by("bench/run.sh scale" + " --corpus DIR --pattern PATTERN" * bool(args.corpus)),
+        "Each cell is one run of a whole process with a job on each core: its time, and the peak "
+        "memory of its largest job. Audio is at 16 kHz unless said; the settings are `conf/`.",
+        table(["Input", *STREAMING], rows),
+        table(
+            ["Files of half a second", *(f"{n:,}" for n in counts)],
+            ([n, *(c[n] for c in by_count)] for n in by_count[0]),
+        ),
+        table(["Work", "Cost"], largest),
+    )
+
+
+if __name__ == "__main__":
+    step.run(main)

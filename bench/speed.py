@@ -1,0 +1,264 @@
+#!/usr/bin/env python3
+"""Time smallvox and its peers side by side, on one core and on two, and write bench/SPEED.md."""
+
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import calls
+import kaldiio
+import numpy as np
+from inputs import ROOT, add_corpus_options, make_data, on_cores, read_takes, speech, timed
+
+from smallvox import Recognizer, step
+from smallvox.data.arrays import pack
+from smallvox.data.audio import Source, load
+from smallvox.data.folder import Take
+from smallvox.evaluation.experiment import made_by, publish
+from smallvox.evaluation.markdown import table
+from smallvox.features.frontend import FrontEnd, whole
+from smallvox.features.mfcc import MfccConfig
+from smallvox.features.transform import TransformConfig, transform
+from smallvox.jobs import cpu_count, one_blas_thread
+
+OURS = "smallvox"
+Measured = tuple[float, float, float]  # seconds, MB and quality
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    target: float
+    sides: dict[str, Callable[[int], Measured]]
+    quality: str
+    slack: float  # by which our quality may fall short of a peer's: a share of it, or of 1
+    flops: float = 0  # of the matrix products that the work can't do without
+
+
+def mfcc_side(side: str, data: Path, rate: int, cores: int) -> Measured:
+    (data / "mfcc.conf").write_text(f"--sample-frequency={rate}\n--dither=0\n")
+    for old in data.glob("**/*.ark"):
+        old.unlink()
+    lines = (data / "wav.scp").read_text().splitlines(keepends=True)
+    for core in range(cores):
+        (data / f"{core}.scp").write_text("".join(lines[core::cores]))
+    python, root = shlex.quote(sys.executable), shlex.quote(str(ROOT))
+    command = {
+        OURS: f"{python} {root}/steps/make_mfcc.py --config mfcc.conf --nj {cores} .",
+        "Kaldi": "compute-mfcc-feats --config=mfcc.conf scp:N.scp ark,scp:N.ark,N.out 2>N.log",
+        "librosa": f"{python} {root}/bench/librosa_mfcc.py N.scp N.ark",
+    }[side]
+    if side != OURS:
+        command = (
+            "".join(command.replace("N.", f"{core}.") + " & " for core in range(cores)) + "wait"
+        )
+    options = on_cores(cores)
+    options["env"] |= on_cores(1)["env"]
+    seconds, memory, _ = timed("bash", "-c", command, cwd=data, **options)
+    first = (
+        kaldiio.load_scp(str(data / "feats.scp")).items()
+        if side == OURS
+        else kaldiio.load_ark(str(data / "0.ark"))
+    )
+    return seconds, memory, float(np.abs(next(islice(first, 1))[1]).mean())
+
+
+def call_side(row: str, side: str, work: Path, cores: int) -> Measured:
+    _, memory, said = timed(
+        sys.executable, calls.__file__, row, side, work, cores, **on_cores(cores)
+    )
+    seconds, quality = map(float, said.split()[-2:])
+    return seconds, memory, quality
+
+
+def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
+    for name, rate, seconds, target in (
+        ("16 kHz sentences", 16000, 12, 2),
+        ("8 kHz half seconds", 8000, 0.5, 1.5),
+    ):
+        data = make_data(
+            work / str(rate), speech(takes, rate), rate, seconds, int(hours * 3600 / seconds)
+        )
+        sides = {side: partial(mfcc_side, side, data, rate) for side in (OURS, "Kaldi", "librosa")}
+        yield Row(f"MFCC, {name}, {hours:g} h", target, dict(sides), "mean size", 1e-4)
+
+    mfcc = MfccConfig(sample_frequency=8000)
+    takes = [takes[index] for index in np.random.default_rng(0).permutation(len(takes))]
+    words = whole(FrontEnd(mfcc, None).groups([load(take.source, 8000)] for take in takes))
+    words = transform(words, TransformConfig(), mfcc)
+    names, labels = np.unique([take.word for take in takes], return_inverse=True)
+    (work / "words.npz").write_bytes(
+        pack({"frames": words.frames, "offsets": words.offsets, "labels": labels})
+    )
+    train, test = (words.lengths.mean() * count for count in (calls.TRAIN_WORDS, calls.TEST_WORDS))
+    search = 2 * calls.POINTS * 72 * calls.CODEWORDS
+    network = 6 * 76_000 * 32 * words.lengths.mean() * calls.STEPS
+
+    def peers(row: str, *others: str) -> dict[str, Callable[[int], Measured]]:
+        return {side: partial(call_side, row, side, work) for side in (OURS, *others)}
+
+    for size, kind, terms in ((64, "diagonal", 79), (5, "full", 39 * 40)):
+        product, shape = 2 * size * terms, f"{len(names)} GMMs, {size} {kind}"
+        yield Row(
+            f"Train {shape}",
+            3,
+            peers(f"gmm_train:{size}:{kind}", "scikit-learn"),
+            "-log p",
+            0.005,
+            40 * product * train,
+        )
+        yield Row(
+            f"Score {shape}",
+            3,
+            peers(f"gmm_score:{size}:{kind}", "scikit-learn"),
+            "-log p",
+            1e-4,
+            len(names) * product * test,
+        )
+    for peer in ("scikit-learn", "faiss"):  # they reach different distortions, so each has a row
+        yield Row("Train a codebook of 512", 2, peers("codebook_train", peer), "distortion", 0.01)
+    yield Row(
+        "Score a codebook of 512, 20 times",
+        2,
+        peers("codebook_score", "scikit-learn", "faiss"),
+        "distortion",
+        1e-3,
+        20 * search,
+    )
+    yield Row(
+        "Train a DFSMN, 130 batches", 2, peers("fsmn_train", "PyTorch"), "loss", 0.02, network
+    )
+    yield Row("Train HMMs", 5, peers("hmm_train", "hmmlearn"), "error rate", 0.01)
+    yield Row("Decode HMMs", 5, peers("hmm_score", "hmmlearn"), "error rate", 0.01)
+
+
+def compare(row: Row, cores: int, repeats: int, ceiling: float) -> list[object]:
+    """Sides take turns. A peer that takes twice as long as another is run only once."""
+    found = {side: [run(cores)] for side, run in row.sides.items()}
+    least = min(results[0][0] for side, results in found.items() if side != OURS)
+    for side in [side for side in found if side == OURS or found[side][0][0] < 2 * least] * (
+        repeats - 1
+    ):
+        found[side].append(row.sides[side](cores))
+    medians = {side: np.median(results, axis=0) for side, results in found.items()}
+    ours = medians.pop(OURS)
+    peer = min(medians, key=lambda side: medians[side][0])
+    ratio = np.median([b[0] / a[0] for a, b in zip(found[OURS], found[peer], strict=False)])
+    theirs = medians[peer]
+    equal = ours[2] - theirs[2] <= row.slack * max(1, abs(theirs[2]))
+    cells: list[object] = [
+        *(row.name, peer, cores, f"{ours[0]:.2f}", f"{theirs[0]:.2f}", f"{ratio:.1f}"),
+        f"{row.target:g} {'met' if ratio >= row.target and equal else 'MISSED'}",
+        f"{ours[2]:.4g} / {theirs[2]:.4g} {row.quality}" + " (WORSE)" * (not equal),
+        f"{ours[1]:.0f} / {theirs[1]:.0f}",
+        f"{row.flops / ours[0] / ceiling / cores:.0%}" if row.flops else "",
+    ]
+    step.log.info("%s", "  ".join(map(str, cells)))
+    return cells
+
+
+def times_of(work: Callable[[], object], count: int) -> list[float]:
+    times = []
+    for _ in range(count):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return times
+
+
+def in_use(work: Path, cores: int) -> list[list[object]]:
+    """What a user waits for, with the demo's `best`."""
+    options, file = on_cores(cores), ROOT / "local/demo/one/synth05_1.flac"
+    demo = timed(ROOT / "run.sh", "--work-dir", work / "demo", **options)[0]
+    model = work / "demo/exp/best"
+    commands = (
+        [Path(sys.executable).with_name("smallvox"), "recognize", model, file],
+        [sys.executable, "-c", "import numpy"],
+    )
+    cold, numpy = np.median(
+        [[timed(*c, **options)[0] for c in commands] for _ in range(15)], axis=0
+    )
+    second = np.resize(load(Source(str(file)), 16000) / 32768, 16000)
+    call = np.median(times_of(partial(Recognizer.load(model).recognize, second, 16000), 200))
+    return [
+        [
+            "./run.sh on the demo",
+            cores,
+            f"{demo:.0f} s",
+            f"30 s {'met' if demo <= 30 else 'MISSED'}",
+        ],
+        [
+            "smallvox recognize from cold, against importing numpy",
+            cores,
+            f"{cold:.2f} s = {cold / numpy:.1f} x",
+            f"3 x {'met' if cold <= 3 * numpy else 'MISSED'}",
+        ],
+        [
+            "Recognizer.recognize on one second",
+            cores,
+            f"{1 / call:.0f} x real time",
+            f"100 x {'met' if call <= 0.01 else 'MISSED'}",
+        ],
+    ]
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    add_corpus_options(parser)
+    parser.add_argument("--hours", type=float, default=10, help="of audio for MFCCs (default: 10)")
+    parser.add_argument(
+        "--repeats", type=step.positive, default=3, help="of each side (default: 3)"
+    )
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="just the rows with this in their name"
+    )
+    parser.path("--out", "the page to write", default=Path(__file__).with_name("SPEED.md"))
+    args = parser.parse_args()
+    one_blas_thread()
+    square, counts = np.ones((1500, 1500), np.float32), range(1, min(2, cpu_count()) + 1)
+    ceiling = 2 * 1500**3 / min(times_of(lambda: square @ square, 10))
+    with tempfile.TemporaryDirectory() as scratch:
+        chosen = (
+            row
+            for row in rows(read_takes(args), Path(scratch), args.hours)
+            if args.only in row.name
+        )
+        compared = [
+            compare(row, cores, args.repeats, ceiling) for row in chosen for cores in counts
+        ]
+        waits = (
+            [] if args.only else [row for cores in counts for row in in_use(Path(scratch), cores)]
+        )
+    header = [
+        "Work",
+        "Fastest peer",
+        "Cores",
+        "Ours, s",
+        "Peer, s",
+        "Ratio",
+        "Target",
+        "Quality, ours / peer's",
+        "Peak MB, ours / peer's",
+        "Of the ceiling",
+    ]
+    publish(
+        args.out,
+        "# Speed",
+        made_by("bench/run.sh speed" + " --corpus DIR --pattern PATTERN" * bool(args.corpus)),
+        f"The audio is from {args.corpus.name if args.corpus else 'the synthetic demo'}. "
+        f"Each figure is the median of {args.repeats} runs, in which the sides take turns. The ceiling is "
+        f"{ceiling / 1e9:.0f} GFLOP/s a core, for a large product in single precision. "
+        "[docs/speed.md](../docs/speed.md) has the method.",
+        table(header, compared, left=2),
+        table(["Work", "Cores", "Time", "Target"], waits),
+    )
+
+
+if __name__ == "__main__":
+    step.run(main)
