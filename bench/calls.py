@@ -102,7 +102,7 @@ class Bench:
         x = self.points
         if self.ours:
             config, rng = codebook.Config(), np.random.default_rng(0)
-            return lambda: lbg(x, CODEWORDS, config.iterations, config.tolerance, rng)[0]
+            return lambda: lbg(x, CODEWORDS, config.iterations, config.tolerance, rng)
         if self.side == "faiss":
             import faiss
 

@@ -252,7 +252,7 @@ def main() -> None:
         "# Speed",
         made_by("bench/run.sh speed" + " --corpus DIR --pattern PATTERN" * bool(args.corpus)),
         f"The audio is from {args.corpus.name if args.corpus else 'the synthetic demo'}. "
-        f"Each figure is the median of {args.repeats} runs, in which the sides take turns. The ceiling is "
+        f"Each figure is the median of {args.repeats} alternating runs. The ceiling is "
         f"{ceiling / 1e9:.0f} GFLOP/s a core, for a large product in single precision. "
         "[docs/speed.md](../docs/speed.md) has the method.",
         table(header, compared, left=2),

@@ -167,16 +167,12 @@ OPEN_SETS = (
 
 
 def long_recording(root: Path) -> tuple[Corpus, list[Array], list[str], Array, float]:
-    """The training set; then 200 test words, their labels, the words joined, and its noise level."""
+    """The training set; 200 test words; their labels; the words joined; its noise level."""
     (test,), rng = [test for _, test in ARABIC.splits(root)], np.random.default_rng(0)
     train = [t for t in corpora.ARABIC_DIGITS.read(root / ARABIC.folder) if t not in test]
     chosen, rate = [test[i] for i in rng.permutation(len(test))[:200]], FOLDERS[ARABIC.folder][1]
     words = [load(take.source, rate) / FULL_SCALE for take in chosen]
     signal = np.concatenate([np.pad(word, (0, int(rng.uniform(0.3, 1) * rate))) for word in words])
-    signal = signal + rng.normal(0, np.concatenate(words).std() * 10**-1.5, len(signal))
-    return (
-        ARABIC.corpus(root, train),
-        [t.source.path for t in chosen],
-        [t.word for t in chosen],
-        signal,
-    )
+    noise = float(np.concatenate(words).std() * 10**-1.5)
+    signal = signal + rng.normal(0, noise, len(signal))
+    return ARABIC.corpus(root, train), words, [take.word for take in chosen], signal, noise

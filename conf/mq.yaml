@@ -6,7 +6,7 @@ rank: 6               # consecutive frames a codeword
 splits: []            # columns, counted from 0, at which a part with its own codebook starts
 distortion: squared   # of a frame, in scoring: squared or euclidean
 iterations: 20        # of Lloyd's algorithm at the full size, at most
-tolerance: 0.002      # stop when the distortion falls by less than this share
+tolerance: 0.004      # stop when the distortion falls by less than this share
 seed: 0               # of every random choice
 held-out: 0.25        # share of the data that sets the confidence and <unk>; 0 skips that
 

@@ -68,18 +68,17 @@ def test_lbg_is_within_three_percent_of_kmeans_with_no_empty_cell(size):
     signals = [load(Source(str(path)), 8000) for path in sorted(DEMO.glob("*/*_1.flac"))]
     x = Mfcc(MfccConfig(sample_frequency=8000))(signals).frames
     config = codebook.Config()
-    book, error = lbg(x, size, config.iterations, config.tolerance, np.random.default_rng(0))
+    book = lbg(x, size, config.iterations, config.tolerance, np.random.default_rng(0))
     squared = cdist(x, book, "sqeuclidean")
     assert len(set(squared.argmin(1))) == size
-    assert error == pytest.approx(squared.min(1).mean(), rel=1e-3)
-    assert error < 1.03 * KMeans(size, random_state=0).fit(x).inertia_ / len(x)
+    assert squared.min(1).mean() < 1.03 * KMeans(size, random_state=0).fit(x).inertia_ / len(x)
 
 
 def test_lbg_stops_at_the_number_of_distinct_points():
-    x = np.repeat(np.eye(3, dtype=np.float32), [50, 1, 7], axis=0)
-    book, error = lbg(x, 16, 20, 0.01, np.random.default_rng(0))
+    x = np.repeat(np.eye(3, dtype=np.float32), [9000, 1, 7], axis=0)
+    book = lbg(x, 16, 20, 0.01, np.random.default_rng(0))
     assert len(book) == 3
-    assert error < 1e-6
+    assert cdist(x, book).min(1).max() < 1e-5
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -76,7 +76,7 @@ class Recognizer:
             indices = range(len(audios))[part]
             decided = self._decide([guarded(index) for index in indices], closed_set)
             for row, index in enumerate(indices):
-                yield errors.pop(index, None) or self._result(decided, row, closed_set)
+                yield errors[index] if index in errors else self._result(decided, row, closed_set)
 
     def split(
         self,

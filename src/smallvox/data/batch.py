@@ -14,6 +14,10 @@ Array = NDArray[Any]
 Arrays = dict[str, Array]
 PIECE_FRAMES = 6000  # longer utterances are handled piece by piece, so memory stays flat
 
+# Once it has freed a block this large, glibc's malloc keeps smaller ones for reuse. Without that it
+# returns each batch's arrays to the system, and faulting them back in takes a quarter of the time.
+np.empty(16 << 20, np.uint8)
+
 
 def offsets_of(lengths: Array | Sequence[int]) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)

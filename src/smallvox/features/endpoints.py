@@ -9,7 +9,7 @@ import numpy as np
 from smallvox.config import setting
 from smallvox.data.batch import Array, Batch
 from smallvox.errors import SmallvoxError
-from smallvox.features.framing import Framing, Signals
+from smallvox.features.framing import Framing, Signals, energy_about
 
 DIGITAL_SILENCE = 1e-4  # of the loudest frame: quieter frames say nothing about the noise
 CLOSURE_SECONDS = 0.1  # the silence inside a word before a stop, as in "eight"
@@ -87,7 +87,9 @@ def _levels(volume: Batch, click: int) -> tuple[Array, Array, Array]:
     dead = level < volume.spread(volume.reduce(level, np.maximum)) * DIGITAL_SILENCE
     dead |= dead[volume.shifted(-2)] | dead[volume.shifted(2)]  # and the frames partly in it
     silent = volume.reduce(dead)
-    order = np.lexsort((np.where(dead, 0, level), volume.spread(np.arange(len(volume)))))
+    # Floats from zero up sort as their bits do, so one sort orders every utterance's frames.
+    bits = np.where(dead, 0, level).astype(np.float32).view(np.int32)
+    order = np.argsort(volume.spread(np.arange(len(volume)) << 32) + bits)
     tail = (volume.lengths - silent) * 3 // 100
     # In a long silence the word itself is under 3% of the frames: skip only a click's worth.
     last = volume.offsets[1:] - 1
@@ -113,12 +115,11 @@ def _crossings(signals: Signals, volume: Batch, mean: Array, quietest: Array) ->
 
 def detect(pieces: Sequence[Array], framing: Framing, config: VadConfig) -> Endpoints:
     """Find the speech in each signal. Every threshold is relative, so gain changes nothing."""
-    # A rough mean comes off first, or a large offset would swamp single precision.
-    signals = Signals([p - np.float32(p[::7].mean() if len(p) else 0) for p in pieces], framing)
+    signals = Signals(pieces, framing)
     frames = framing.view(signals.samples)
     mean = np.einsum("ij->i", frames) / framing.length
-    power = np.einsum("ij,ij->i", frames, frames) / framing.length
-    volume = signals.batch(np.sqrt(np.maximum(power - mean**2 * np.float32(1.00001), 0)))
+    volume = signals.batch(np.sqrt(energy_about(frames, mean) / framing.length))
+    volume.frames[volume.frames < 1e-5 * np.abs(mean[signals.rows])] = 0  # rounding, not sound
     level = volume.frames
     if not len(level):
         nothing = np.zeros(0, bool)

@@ -55,6 +55,16 @@ class Framing:
             yield padded[: before + len(held) + after]
 
 
+def energy_about(frames: Array, mean: Array) -> Array:
+    """Each frame's sum of squares once its mean is taken off."""
+    total = np.vecdot(frames, frames)
+    energy: Array = total - frames.shape[1] * mean**2
+    swamped = np.flatnonzero(energy < 0.01 * total)  # by an offset: too few digits are left
+    centred = frames[swamped] - mean[swamped, None]
+    energy[swamped] = np.vecdot(centred, centred)
+    return energy
+
+
 class Signals:
     """Signals laid end to end on one frame grid. A few frames of the grid straddle two signals."""
 

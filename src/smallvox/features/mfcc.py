@@ -12,11 +12,12 @@ from smallvox import limits
 from smallvox.config import build, read_yaml, setting
 from smallvox.data.batch import Array, Batch, blocks
 from smallvox.errors import SmallvoxError
-from smallvox.features.framing import Framing, Signals
+from smallvox.features.framing import Framing, Signals, energy_about
 from smallvox.features.lpc import lpc_cepstra
 from smallvox.files import read_text
 
 EPSILON = np.finfo(np.float32).eps
+FILTERS_AT_ONCE = 8  # neighbouring filters cover few bins, so their product is small
 BLOCK_VALUES = 1 << 16  # a block of frames and its spectrum stay in the second-level cache
 
 
@@ -140,14 +141,21 @@ class Mfcc:
         self.framing = config.framing
         length = self.framing.length
         self.fft_size = 1 << (length - 1).bit_length() if config.round_to_power_of_two else length
-        self.window = np.pad(window(config, length), (0, self.fft_size - length))
+        padded = np.pad(window(config, length), (0, self.fft_size - length))
+        self.window = np.tile(padded, (BLOCK_VALUES // self.fft_size + 1, 1))
         if config.feature_type == "mfcc":
             weights = mel_filters(config, self.fft_size)
             self.basis = cepstral_basis(config)
         else:  # the autocorrelation is the cosine transform of the power spectrum
             bins = np.eye(self.fft_size // 2 + 1)
             weights = np.fft.irfft(bins, self.fft_size)[:, : config.lpc_order + 1]
-        self.weights = (weights * self.fft_size**2).astype(np.float32)  # undoes norm="forward"
+        # A row for each real and imaginary part; the factor undoes norm="forward".
+        weights = np.repeat(weights * self.fft_size**2, 2, axis=0).astype(np.float32)
+        self.band_count, self.groups = weights.shape[1], []
+        for columns in blocks(self.band_count, FILTERS_AT_ONCE):
+            used = np.flatnonzero(weights[:, columns].any(axis=1))
+            bins = slice(used[0], used[-1] + 1)
+            self.groups.append((bins, columns, weights[bins, columns].copy()))
 
     def __call__(self, pieces: Sequence[Array]) -> Batch:
         """Cepstra of the whole frames of each signal. Samples are on the 16-bit scale."""
@@ -157,7 +165,7 @@ class Mfcc:
         signals = Signals(pieces, self.framing)
         bands, energy = self._analyse(signals.samples)
         if config.feature_type == "mfcc":
-            cepstra = np.log(np.maximum(bands, EPSILON, out=bands), out=bands) @ self.basis
+            cepstra = np.log(bands.clip(EPSILON, np.inf, out=bands), out=bands) @ self.basis
         else:
             cepstra = (lpc_cepstra(bands, config.num_ceps) * lifter(config)).astype(np.float32)
         if config.use_energy:
@@ -177,25 +185,26 @@ class Mfcc:
         mean = np.einsum("ij->i", raw) * np.float32(config.remove_dc_offset) / length
         first, offset = keep * (raw[:, 0] - mean), (keep * mean)[:, None]
 
-        size = max(1, min(len(raw), BLOCK_VALUES // self.fft_size))
-        padded = np.zeros((size, self.fft_size), np.float32)
-        spectrum: Array = np.empty((size, len(self.weights)), np.complex64)
-        bands = np.empty((len(raw), self.weights.shape[1]), np.float32)
+        padded = np.zeros_like(self.window[: len(raw)])
+        spectrum: Array = np.empty((len(padded), self.fft_size // 2 + 1), np.complex64)
+        bands = np.empty((len(raw), self.band_count), np.float32)
         energy = np.zeros(len(raw), np.float32)
-        for rows in blocks(len(raw), size):
-            block = padded[: rows.stop - rows.start]
-            if config.use_energy and config.raw_energy:
-                np.subtract(raw[rows], mean[rows, None], out=block[:, :length])
-                np.vecdot(block, block, out=energy[rows])
-            np.subtract(frames[rows], offset[rows], out=block[:, :length])
-            block[:, 0] = first[rows]
-            block *= self.window
-            if config.use_energy and not config.raw_energy:
-                np.vecdot(block, block, out=energy[rows])
-            # With a scale factor numpy keeps the transform in single precision.
-            parts = np.fft.rfft(block, norm="forward", out=spectrum[: len(block)]).view(np.float32)
-            np.square(parts, out=parts)
-            np.matmul(parts[:, ::2] + parts[:, 1::2], self.weights, out=bands[rows])
+        with np.errstate():
+            np.setbufsize(16)  # rows are long enough as they lie; buffering would only copy them
+            for rows in blocks(len(raw), len(padded)):
+                block = padded[: rows.stop - rows.start]
+                np.subtract(frames[rows], offset[rows], out=block[:, :length])
+                block[:, 0] = first[rows]
+                block *= self.window[: len(block)]
+                if config.use_energy and not config.raw_energy:
+                    np.vecdot(block, block, out=energy[rows])
+                # With a scale factor numpy keeps the transform in single precision.
+                parts = np.fft.rfft(block, norm="forward", out=spectrum[: len(block)])
+                power = np.square(parts.view(np.float32), out=parts.view(np.float32))
+                for bins, columns, weights in self.groups:
+                    np.matmul(power[:, bins], weights, out=bands[rows, columns])
+        if config.use_energy and config.raw_energy:
+            energy = energy_about(raw, mean)
         return bands, energy
 
 

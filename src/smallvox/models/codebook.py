@@ -27,7 +27,7 @@ class Config:
     splits: tuple[int, ...] = setting((), 1, 10_000)
     distortion: Literal["squared", "euclidean"] = "squared"
     iterations: int = setting(20, 1, 1000)
-    tolerance: float = setting(0.002, 0, 1)
+    tolerance: float = setting(0.004, 0, 1)
 
 
 def parts_of(batch: Batch, config: Config) -> list[Batch]:
@@ -43,7 +43,7 @@ def _train_label(batch: Batch, config: Config, seed: list[int]) -> Arrays:
     arrays: Arrays = {}
     for number, part in enumerate(parts_of(batch, config)):
         runs = stack(part, config.rank).frames
-        book, _ = lbg(runs, config.size, config.iterations, config.tolerance, rng)
+        book = lbg(runs, config.size, config.iterations, config.tolerance, rng)
         arrays |= {f"codewords{number}": book, f"sizes{number}": np.array([len(book)])}
     sizes = [arrays[f"sizes{number}"] for number in range(len(config.splits) + 1)]
     return {**arrays, "sizes": np.min(sizes, axis=0)}

@@ -66,7 +66,7 @@ class Densities:
             constant += 0.5 * (np.log(precision) - means**2 * precision).sum(axis=1)
             matrix = np.column_stack([-0.5 * precision, means * precision, constant])
         self.matrix = matrix.reshape(-1, matrix.shape[-1]).astype(np.float32)
-        self.block = max(128, BLOCK_VALUES // max(self.matrix.shape))
+        self.block = max(1024 if self.full else 128, BLOCK_VALUES // max(self.matrix.shape))
 
     def __call__(self, terms: Array) -> Array:
         """log(weight x density), components x frames."""
@@ -89,8 +89,8 @@ def _exponentiate(joint: Array) -> tuple[Array, Array]:
     """Log-sum-exp over components (axis -2). `joint` becomes the terms of the returned sum."""
     top = joint.max(axis=-2)
     joint -= top[..., None, :]
-    np.exp(np.maximum(joint, NEGLIGIBLE, out=joint), out=joint)
-    total = joint.sum(axis=-2)
+    np.exp(joint.clip(NEGLIGIBLE, 0, out=joint), out=joint)
+    total = np.ones(joint.shape[-2], joint.dtype) @ joint
     return top + np.log(total), total
 
 
@@ -100,11 +100,21 @@ def _moments(terms: Array, shares: Array, full: bool) -> Array:
         return np.dot(shares, terms)  # type: ignore[no-any-return]
     moments = []
     for share in shares:
-        rows = np.flatnonzero(share > 1e-6)  # most frames are nothing to most components
+        rows = np.flatnonzero(share > 1e-5)  # most frames are nothing to most components
         weighted = terms.take(rows, axis=0)
-        weighted *= np.sqrt(share[rows])[:, None]
+        weighted *= np.sqrt(share.take(rows))[:, None]
         moments.append(weighted.T @ weighted)
     return np.array(moments)
+
+
+def _at_least_identity(matrices: Array) -> Array:
+    """Symmetric matrices with every eigenvalue below one raised to one."""
+    try:
+        np.linalg.cholesky(matrices - np.eye(matrices.shape[-1]))  # a quick proof that none is
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(matrices)
+        matrices = (vectors * np.maximum(values, 1)[:, None]) @ vectors.mT
+    return matrices
 
 
 class Estimator:
@@ -146,8 +156,7 @@ class Estimator:
             means = moments[:, -1, :-1]
             scale = np.sqrt(np.outer(self.floor, self.floor))
             scatter = (moments[:, :-1, :-1] - means[:, :, None] * means[:, None]) / scale
-            values, vectors = np.linalg.eigh(scatter)
-            covariances = (vectors * np.maximum(values, 1)[:, None]) @ vectors.mT * scale
+            covariances = _at_least_identity(scatter) * scale
         else:
             squares, means = np.hsplit(moments[:, :-1] / counts[:, None], 2)
             covariances = np.maximum(squares - means**2, self.floor)

@@ -1,10 +1,14 @@
 """Nearest codewords, k-means and the LBG algorithm."""
 
+from copy import copy
+
 import numpy as np
 
-from smallvox.data.batch import Array, blocks
+from smallvox.data.batch import Array, Batch, blocks, offsets_of
 
 BLOCK_VALUES = 1 << 17
+OVERSHOOT = 0.9  # a centre goes this much further than its cell's mean: fewer steps, better cells
+POINTS_A_CELL = 24  # are enough while a codebook is still growing
 
 
 def with_ones(x: Array) -> Array:
@@ -21,14 +25,18 @@ def distance_weights(centres: Array) -> Array:
 
 def squared_distances(x: Array, centres: Array) -> Array:
     distances: Array = with_ones(x) @ distance_weights(centres).T + np.vecdot(x, x)[:, None]
-    return np.maximum(distances, 0, out=distances)
+    return distances.clip(0, np.inf, out=distances)
 
 
 def cell_sums(x: Array, cells: Array, count: int) -> Array:
     """The sum of the rows of x in each cell."""
-    dim = x.shape[1]
-    flat = (cells[:, None] * dim + np.arange(dim)).ravel()
-    return np.bincount(flat, x.ravel(), count * dim).reshape(count, dim).astype(np.float64)
+    if count * len(x) < BLOCK_VALUES * 8 and count <= 64:  # then a product is quicker
+        return ((cells == np.arange(count)[:, None]).astype(x.dtype) @ x).astype(np.float64)  # type: ignore[no-any-return]
+    sizes = np.bincount(cells, minlength=count)
+    by_cell = Batch(
+        x.take(np.argsort(cells.astype(np.uint16), kind="stable"), 0), offsets_of(sizes)
+    )
+    return by_cell.reduce(by_cell.frames).astype(np.float64)
 
 
 class Cells:
@@ -43,6 +51,13 @@ class Cells:
         self.errors = self.norms.copy()
         self.centres: Array = np.zeros((1, points.shape[1]))
 
+    def first(self, count: int) -> "Cells":
+        """A view of the first points alone."""
+        some = copy(self)
+        for name in ("extended", "x", "norms", "cells", "errors"):
+            setattr(some, name, getattr(self, name)[:count])
+        return some
+
     def assign(self) -> None:
         weights = np.ascontiguousarray(distance_weights(self.centres).T)
         for rows in blocks(len(self.x), BLOCK_VALUES // max(len(self.centres), 32)):
@@ -52,14 +67,15 @@ class Cells:
         self.errors += self.norms
         np.maximum(self.errors, 0, out=self.errors)
 
-    def refine(self, iterations: int, tolerance: float) -> float:
+    def refine(self, iterations: int, tolerance: float) -> None:
         """Lloyd's iterations, until distortion falls by less than `tolerance` of itself."""
         self.assign()
         totals = cell_sums(self.extended, self.cells, len(self.centres))  # last column: counts
         distortion = float(self.errors.mean())
         for _ in range(iterations):
             empty = totals[:, -1] < 0.5
-            self.centres = totals[:, :-1] / np.maximum(totals[:, -1:], 1)
+            means = totals[:, :-1] / np.maximum(totals[:, -1:], 1)
+            self.centres = means + OVERSHOOT * (means - self.centres) * (totals[:, -1:] > 3)
             if empty.any():  # an empty cell moves to the point that is coded worst
                 self.centres[empty] = self.x[np.argsort(-self.errors)[: empty.sum()]]
             before = self.cells.copy()
@@ -73,8 +89,8 @@ class Cells:
                 break
         # Cells can stay empty only when points repeat; those centres go.
         used = totals[:, -1] > 0.5
-        self.centres, self.cells = self.centres[used], (np.cumsum(used) - 1)[self.cells]
-        return distortion
+        self.centres = totals[used, :-1] / totals[used, -1:]
+        self.cells = (np.cumsum(used) - 1)[self.cells]
 
     def split(self, count: int, rng: np.random.Generator) -> None:
         """Split the `count` cells of most distortion, each along its own widest direction."""
@@ -102,16 +118,21 @@ def kmeans(
 
 def lbg(
     points: Array, size: int, iterations: int, tolerance: float, rng: np.random.Generator
-) -> tuple[Array, float]:
-    """A codebook grown by splitting, and its mean squared error. It has no empty cell."""
-    cells = Cells(points)
-    size, distortion = min(size, len(points)), float(cells.errors.mean())
-    while (before := len(cells.centres)) < size:
+) -> Array:
+    """A codebook grown by splitting. It has no empty cell."""
+    everything = Cells(points[rng.permutation(len(points))])
+    size, centres, least = min(size, len(points)), everything.centres, 2000
+    while (before := len(centres)) < size:
         # Growing by half lets the worst cells split twice before the best split once.
-        count = min(size - before, (before + 1) // 2)
-        cells.split(count, rng)
-        last = before + count == size
-        distortion = cells.refine(iterations if last else min(iterations, 2), tolerance)
-        if len(cells.centres) <= before:
-            break
-    return (cells.centres + cells.origin).astype(np.float32), distortion
+        goal = min(size, before + (before + 1) // 2)
+        cells = everything.first(len(points) if goal == size else max(least, POINTS_A_CELL * goal))
+        cells.centres = centres
+        cells.refine(0, 0)
+        cells.split(goal - len(cells.centres), rng)
+        cells.refine(iterations if goal == size else 1, tolerance)
+        centres = cells.centres
+        if len(centres) <= before:
+            if len(cells.x) == len(points):
+                break
+            least = len(points)  # the sample has run out of different points
+    return (centres + everything.origin).astype(np.float32)

@@ -68,7 +68,7 @@ class Pass:
     def _dense(self, layer: int, x: Array) -> Array:
         h: Array = x @ self.weights[f"w{layer}"]
         h += self.weights[f"b{layer}"]
-        np.maximum(h, 0, out=h)
+        h.clip(0, np.inf, out=h)
         h[self.padding] = 0
         self.inputs.append(x)
         self.hidden.append(h)
