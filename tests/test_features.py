@@ -196,6 +196,11 @@ def test_endpoints_ignore_gain_offset_digital_silence_and_clicks():
         np.testing.assert_allclose(kept(variant)[[0, -1]], expected[[0, -1]], atol=1)
 
 
+def test_noise_that_starts_after_the_word_is_not_followed_to_its_end():
+    signal = np.concatenate([tone(0.5, 10), tone(0.4, 8000), tone(2, 400)])
+    assert kept(signal)[-1] < 135 < kept(signal, reach=9.0)[-1]
+
+
 def test_silence_and_steady_noise_hold_no_speech_but_three_frames_do():
     noise = np.random.default_rng(0).normal(0, 500, 8000)
     assert not any(len(kept(x)) for x in (np.zeros(8000), np.full(8000, 7.0), noise, noise[:100]))

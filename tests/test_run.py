@@ -1,10 +1,12 @@
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 from helpers import MODELS, ROOT, fails, ok, samples, small_corpus, table
 from scipy.stats import binomtest
 
+from smallvox import Recognizer
 from smallvox.evaluation import markdown
 from smallvox.evaluation.statistics import sign_test, wilson
 
@@ -58,6 +60,9 @@ def test_every_model_tells_speakers_apart(conf, tmp_path):
     for name in MODELS:
         answers = table(tmp_path / "exp" / name / "decode_test/text")
         assert sum(answers[key] != truth[key] for key in truth) <= 2, name
+        model = Recognizer.load(tmp_path / "exp" / name)
+        padded = model.recognize(np.pad(samples("four", 2), 16000), 8000, closed_set=True)
+        assert padded.label == model.recognize(samples("four", 2), 8000, closed_set=True).label
 
 
 def test_a_moved_work_directory_and_another_nj_give_the_same(trained, conf, tmp_path):

@@ -77,6 +77,9 @@ def _curves(result: Result) -> str:
     for number, member in enumerate(system.config.members):
         if "curve" in (arrays := system.member_arrays(number)):
             values = arrays["curve"].mean(axis=0)
+            values = values[
+                : np.flatnonzero(np.diff(values)).max(initial=0) + 2
+            ]  # until it stopped
             which = f" <small>member {number + 1}, {member.family}</small>" * (
                 len(system.config.members) > 1
             )
@@ -100,7 +103,9 @@ def _top_scores(result: Result, keys: set[str]) -> dict[str, str]:
                 best = [
                     i for i in np.argsort(-scores, kind="stable")[:TOP] if np.isfinite(scores[i])
                 ]
-                found[key] = ", ".join(f"{_label(labels[i])}&nbsp;{scores[i]:.2f}" for i in best)
+                found[key] = ", ".join(
+                    f"<span>{_label(labels[i])} {scores[i]:.2f}</span>" for i in best
+                )
     return found
 
 
@@ -150,7 +155,7 @@ def _mistakes(results: list[Result], allow_pipes: bool) -> str:
         answers = "".join(
             f"<p>{_label(result.name)} heard "
             f'<b class="wrong">{_label(result.outcome.hypotheses[i])}</b>'
-            f' <span class="soft">{scores[result.name].get(key, "")}</span></p>'
+            f'<br><span class="soft">{scores[result.name].get(key, "")}</span></p>'
             for result, i in wrong[path, key]
         )
         title = f"{_label(first.outcome.references[index])} <small>{_label(key)}</small>"

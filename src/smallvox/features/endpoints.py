@@ -26,6 +26,7 @@ class VadConfig:
     max_range: float = setting(45.0, 10, 120)
     min_range: float = setting(4.0, 0, 60)
     min_speech: float = setting(0.06, 0, 2)
+    reach: float = setting(0.35, 0, 60)
     min_pause: float = setting(0.2, 0, 60)
     margin: float = setting(0.05, 0, 2)
 
@@ -70,6 +71,11 @@ def _grow(seeds: Array, allowed: Array, batch: Batch, least: int = 1) -> Array:
     count = np.append(0, np.cumsum(seeds))
     keep = count[ends] - count[starts] >= least
     return _marks(starts[keep], ends[keep], len(seeds))
+
+
+def _widen(mask: Array, batch: Batch, frames: int) -> Array:
+    starts, ends = runs(mask, batch)
+    return _marks(batch.shifted(-frames)[starts], batch.shifted(frames)[ends - 1] + 1, len(mask))
 
 
 def _bridge(mask: Array, batch: Batch, gap: int) -> Array:
@@ -141,20 +147,17 @@ def detect(pieces: Sequence[Array], framing: Framing, config: VadConfig) -> Endp
     threshold = volume.spread(config.zero_crossings * volume.reduce(crossings, np.maximum))
 
     loud = level > high
+    near = _widen(loud, volume, framing.frames_in(config.reach))
     audible = _bridge(level > low, volume, framing.frames_in(CLOSURE_SECONDS))
-    widened = _grow(loud, audible, volume)
-    fricatives = _grow(widened, widened | (crossings > threshold), volume)
+    widened = _grow(loud, audible & near, volume)
+    fricatives = _grow(widened, widened | (crossings > threshold) & near, volume)
 
     words = _bridge(fricatives, volume, framing.frames_in(config.min_pause))
     words = _grow(loud, words, volume, max(least, 1))
     words &= volume.spread(peak > noise * 10 ** (config.min_range / 20))
     short = volume.lengths <= framing.frames_in(SHORT_SECONDS)
     words |= volume.spread(short & (volume.reduce(words) == 0) & (peak > 0))
-    starts, ends = runs(words, volume)
-    margin = framing.frames_in(config.margin)
-    speech = _marks(
-        volume.shifted(-margin)[starts], volume.shifted(margin)[ends - 1] + 1, len(level)
-    )
+    speech = _widen(words, volume, framing.frames_in(config.margin))
     if not config.enabled:
         speech = volume.spread(peak > 0)
     return Endpoints(volume, high, low, crossings, threshold, loud, widened, fricatives, speech)

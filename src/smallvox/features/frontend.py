@@ -58,6 +58,13 @@ class FrontEnd:
     def framing(self) -> Framing:
         return self.cepstra.framing
 
+    def audible(self, batch: Batch) -> Batch:
+        """Without the frames of digital silence. Their flat spectrum is far from any sound's."""
+        if self.mfcc is None or batch.dim < 2:
+            return batch
+        heard = np.vecdot(batch.frames[:, 1:], batch.frames[:, 1:]) > 1e-4
+        return batch if heard.all() else batch.keep(heard)
+
     def groups(self, audios: Iterable[Iterable[Array]]) -> Iterator[Group]:
         """Each audio is blocks of samples at this front end's rate."""
         for owners, pieces in piece_groups(audios, self.framing):

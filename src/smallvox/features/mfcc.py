@@ -154,8 +154,8 @@ class Mfcc:
         self.band_count, self.groups = weights.shape[1], []
         for columns in blocks(self.band_count, FILTERS_AT_ONCE):
             used = np.flatnonzero(weights[:, columns].any(axis=1))
-            bins = slice(used[0], used[-1] + 1)
-            self.groups.append((bins, columns, weights[bins, columns].copy()))
+            rows = slice(used[0], used[-1] + 1)
+            self.groups.append((rows, columns, weights[rows, columns].copy()))
 
     def __call__(self, pieces: Sequence[Array]) -> Batch:
         """Cepstra of the whole frames of each signal. Samples are on the 16-bit scale."""

@@ -44,7 +44,9 @@ def find_words(
 ) -> Iterator[Stretch]:
     """Each word comes out as soon as the pause after it has lasted `min_pause` seconds."""
     framing = Framing(rate, rate // 40, rate // 100)
-    config = VadConfig(low=0.15, min_range=CONTRAST, min_pause=min_pause, margin=0.0)
+    config = VadConfig(
+        low=0.15, reach=LONGEST_WORD, min_range=CONTRAST, min_pause=min_pause, margin=0.0
+    )
     context = round(CONTEXT * rate)
     held, origin = np.zeros(0, np.float32), 0  # what has come since the last word, and from when
     before = held  # the end of what came earlier

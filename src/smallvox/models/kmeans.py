@@ -135,4 +135,4 @@ def lbg(
             if len(cells.x) == len(points):
                 break
             least = len(points)  # the sample has run out of different points
-    return (centres + everything.origin).astype(np.float32)
+    return np.asarray(centres + everything.origin, np.float32)

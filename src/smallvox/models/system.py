@@ -28,17 +28,9 @@ def prefixed(arrays: Arrays, prefix: str) -> Arrays:
 
 
 def usable_frames(batch: Batch, config: ModelConfig) -> Array:
-    """How many frames of each utterance count: its speech, or all unless it never changes."""
-    if config.uses_endpoints and batch.speech is not None:
-        return batch.reduce(batch.speech)
-    if batch.speech is not None:
-        silent = np.flatnonzero(batch.reduce(batch.speech) == 0)
-    else:
-        silent = np.arange(len(batch))
-    quiet, counts = batch.take(silent), batch.lengths.copy()
-    same = quiet.reduce(quiet.frames, np.maximum) - quiet.reduce(quiet.frames, np.minimum) < 1e-3
-    counts[silent[same.all(axis=1) & (quiet.lengths > 1)]] = 0
-    return counts
+    """How many frames of each utterance count: its speech, or all if endpoints aren't used."""
+    marks = batch.speech if config.uses_endpoints else None
+    return batch.lengths if marks is None else batch.reduce(marks)
 
 
 class Voter:
@@ -100,6 +92,7 @@ class System:
         total = np.zeros((count, len(self.voters), len(self.labels) + 1))
         frames, speech = np.zeros(count), np.zeros(count, bool)
         for owners, batch in groups:
+            batch = self.front_end.audible(batch)
             weights = usable_frames(batch, self.config)
             speech[
                 owners[(weights if batch.speech is None else batch.reduce(batch.speech)) > 0]

@@ -140,6 +140,7 @@ def train_system(
     corpus: Corpus, config: ModelConfig, task: str, runner: Runner, checkpoints: Path | None = None
 ) -> System:
     """Utterances with no usable frames are left out."""
+    corpus = replace(corpus, batch=corpus.front_end.audible(corpus.batch))
     if not (usable := usable_frames(corpus.batch, config) > 0).all():
         corpus = corpus.take(usable)
     names = np.unique(corpus.labels)

@@ -48,7 +48,7 @@ def train(data: DataDir, config: ModelConfig, task: str, directory: Path, runner
     keys = np.array(data.utterances)
     if blank := keys[corpus.labels == ""].tolist():
         raise SmallvoxError(f"{data.path / LABEL_TABLES[task]}: {some(blank)} has no label; add it")
-    usable = usable_frames(corpus.batch, config) > 0
+    usable = usable_frames(corpus.front_end.audible(corpus.batch), config) > 0
     if skipped := keys[~usable].tolist():
         log.info(
             "  skipping %d with no speech: %s (listed in log/skipped.txt)",
