@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure every model on seven tasks of real speech, and write bench/ACCURACY.md.
+"""Measure every model on seven tasks of real speech, and write docs/accuracy.md.
 
 `best` is also measured in noise, on words and voices it never learned, and member by member.
 """
@@ -166,7 +166,7 @@ def main() -> None:
     parser = step.Parser(__doc__)
     parser.nj()
     parser.flag("--only-best", "leave out every other model but gmm")
-    parser.path("--out", "the page to write", default=Path(__file__).with_name("ACCURACY.md"))
+    parser.path("--out", "the page to write", default=CONF.parent / "docs/accuracy.md")
     parser.path("corpora", "holds fsdd, tidigits_lab, dspspeech, arabic_digits, mini_librispeech")
     args = parser.parse_args()
     runner, models = step.runner(args), ["best", "gmm"] if args.only_best else list(MODELS)

@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
-"""Test FSMN's claim against a PyTorch LSTM of the same size, and write bench/LSTM.md."""
+"""Test FSMN's claim against a PyTorch LSTM of the same size, and write docs/lstm.md."""
 
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import networks
 import numpy as np
@@ -74,7 +73,7 @@ class Trial:
 def main() -> None:
     parser = step.Parser(__doc__)
     parser.nj()
-    parser.path("--out", "the page to write", default=Path(__file__).with_name("LSTM.md"))
+    parser.path("--out", "the page to write", default=CONF.parent / "docs/lstm.md")
     parser.path("corpora", "a folder that holds fsdd")
     args = parser.parse_args()
     folds = next(task for task in TASKS if "unseen" in task.name).folds(args.corpora)

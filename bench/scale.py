@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time every step and tool on small, large and oddly shaped inputs, and write bench/SCALE.md."""
+"""Time every step and tool on small, large and oddly shaped inputs."""
 
 import shutil
 import tempfile
@@ -109,7 +109,11 @@ def main() -> None:
     parser.add_argument(
         "--files", type=step.positive, default=100_000, help="at most (default: 100000)"
     )
-    parser.path("--out", "the page to write", default=Path(__file__).with_name("SCALE.md"))
+    parser.path(
+        "--out",
+        "the page to write (default: bench/exp/scale.md)",
+        default=ROOT / "bench/exp/scale.md",
+    )
     args = parser.parse_args()
     audio = {rate: speech(read_takes(args), rate) for rate in (16000, 44100)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -127,7 +131,11 @@ def main() -> None:
     publish(
         args.out,
         "# Scale",
-        made_by("bench/run.sh scale" + " --corpus DIR --pattern PATTERN" * bool(args.corpus)),
+        made_by(
+            "bench/run.sh scale"
+            + " --corpus DIR --pattern PATTERN" * bool(args.corpus)
+            + " --out PAGE"
+        ),
         "Each cell is one run of a whole process with a job on each core: its time, and the peak "
         "memory of its largest job. Audio is at 16 kHz unless said; the settings are `conf/`.",
         table(["Input", *STREAMING], rows),

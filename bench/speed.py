@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time smallvox and its peers side by side, on one core and on two, and write bench/SPEED.md."""
+"""Time smallvox and its peers side by side, on one core and on two."""
 
 import shlex
 import sys
@@ -28,6 +28,21 @@ from smallvox.features.transform import TransformConfig, transform
 from smallvox.jobs import cpu_count, one_blas_thread
 
 OURS = "smallvox"
+METHOD = """## Method
+
+- The command installs the peers into `bench/.peers`, Kaldi from conda-forge. It needs Linux, GNU
+  time and, for Kaldi, micromamba or conda. Without `--corpus` it uses the demo.
+- MFCC rows time whole processes from WAV files to an archive, with Kaldi's default options and no
+  dither. librosa is run too, once. The other rows time library calls, on 39 features a frame.
+- GMMs train on 2,072 words for 20 iterations and score 2,486; HMMs have 10 states of one Gaussian.
+  The codebook has 20,000 points of 72 dimensions, and each side has its default settings. The DFSMN
+  has 76,000 parameters; both sides start from the same weights and take the same AdamW steps.
+- On two cores, both sides divide files, labels or utterances between two processes. A single
+  codebook or network doesn't divide, so there both get two threads.
+- A row is met only if our quality, for which lower is better, is within a small margin of the
+  peer's: 1% of the distortion, 0.5% of the log-likelihood, one point of the error rate.
+- The last column is the matrix products that the work needs, over our time and the ceiling.
+"""
 Measured = tuple[float, float, float]  # seconds, MB and quality
 
 
@@ -218,7 +233,11 @@ def main() -> None:
     parser.add_argument(
         "--only", default="", metavar="TEXT", help="just the rows with this in their name"
     )
-    parser.path("--out", "the page to write", default=Path(__file__).with_name("SPEED.md"))
+    parser.path(
+        "--out",
+        "the page to write (default: bench/exp/speed.md)",
+        default=ROOT / "bench/exp/speed.md",
+    )
     args = parser.parse_args()
     one_blas_thread()
     square, counts = np.ones((1500, 1500), np.float32), range(1, min(2, cpu_count()) + 1)
@@ -250,13 +269,17 @@ def main() -> None:
     publish(
         args.out,
         "# Speed",
-        made_by("bench/run.sh speed" + " --corpus DIR --pattern PATTERN" * bool(args.corpus)),
+        made_by(
+            "bench/run.sh speed"
+            + " --corpus DIR --pattern PATTERN" * bool(args.corpus)
+            + " --out PAGE"
+        ),
         f"The audio is from {args.corpus.name if args.corpus else 'the synthetic demo'}. "
         f"Each figure is the median of {args.repeats} alternating runs. The ceiling is "
-        f"{ceiling / 1e9:.0f} GFLOP/s a core, for a large product in single precision. "
-        "[docs/speed.md](../docs/speed.md) has the method.",
+        f"{ceiling / 1e9:.0f} GFLOP/s a core, for a large product in single precision.",
         table(header, compared, left=2),
         table(["Work", "Cores", "Time", "Target"], waits),
+        METHOD,
     )
 
 

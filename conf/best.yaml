@@ -1,71 +1,123 @@
-# The model to deploy: several models whose scores are added. Each member takes the keys of its own
-# conf file (fsmn.yaml, hmm.yaml, gmm.yaml), where their units are given; a key left out has the
-# code's default. `weight` is where a member's weight starts, before held-out data adjusts it.
-family: fusion  # a weighted sum of the members' scores
+# The model to deploy: several models whose scores are added. A member takes the keys of its family's
+# own conf file; one that is left out has the default of the family's Config class.
+family: fusion              # a weighted sum of the members' scores
 
-seed: 0         # of every random choice
-held-out: 0.25  # share of the data that sets the weights, the confidence and <unk>
+seed: 0                     # of every random choice
+held-out: 0.25              # share of the data that sets the weights, the confidence and <unk>
 
 members:
   # The network hears the absolute spectrum, and stands up best to noise.
-  - family: fsmn
-    weight: 1
-    epochs: 30
-    min-updates: 900
-    non-words: 0.15
-    features: {dynamic-range: 45, last-cep: 11, cmvn: level}
-    augment: {speed: 0.22, tempo: 0.15, shift: 6, channel: 4, noise: 0.7, min-snr: 0,
-              time-mask: 0.1, frequency-mask: 0.15}
+  - family: fsmn            # see its own conf file for the other keys
+    weight: 1               # before held-out data adjusts it
+    epochs: 30              # passes over the data
+    min-updates: 900        # mini-batches; a small set gets more epochs, to reach this
+    non-words: 0.15         # made-up non-words an utterance, which teach it to say <unk>
+    features:
+      dynamic-range: 45     # dB below the peak at which the spectrum is floored; 0 is no floor
+      last-cep: 11          # index of the last
+      cmvn: level           # per utterance: none, level (c0 only), mean or mean-variance
+    augment:
+      speed: 0.22           # log of the largest factor on both pace and frequencies
+      tempo: 0.15           # log of the largest further factor on pace alone
+      shift: 6              # frames by which each endpoint may move
+      channel: 4            # dB; spread of a random frequency response
+      noise: 0.7            # share of the utterances that get white, pink or babble noise
+      min-snr: 0            # dB
+      time-mask: 0.1        # largest share of an utterance that is blanked
+      frequency-mask: 0.15  # largest share of the mel bins that is blanked
   # The HMMs have the channel taken out, and need few takes. Few cepstra keep pitch out of them.
-  - family: hmm
-    weight: 0.4
-    features: {dynamic-range: 40, last-cep: 9, cmvn: mean}
-    augment: {copies: 8, speed: 0.22, tempo: 0.2, shift: 6, channel: 4, noise: 0.5}
-  - family: hmm
-    weight: 0.4
-    features: {dynamic-range: 32, last-cep: 9, cmvn: mean-variance}
-    augment: {copies: 8, speed: 0.22, tempo: 0.2, shift: 6, channel: 4, noise: 0.5}
+  - family: hmm             # see its own conf file for the other keys
+    weight: 0.4             # before held-out data adjusts it
+    features:
+      dynamic-range: 40     # dB below the peak at which the spectrum is floored; 0 is no floor
+      last-cep: 9           # index of the last
+      cmvn: mean            # per utterance: none, level (c0 only), mean or mean-variance
+    augment:
+      copies: 8             # varied copies of each utterance to train on
+      speed: 0.22           # log of the largest factor on both pace and frequencies
+      tempo: 0.2            # log of the largest further factor on pace alone
+      shift: 6              # frames by which each endpoint may move
+      channel: 4            # dB; spread of a random frequency response
+      noise: 0.5            # share of the utterances that get white, pink or babble noise
+  - family: hmm             # see its own conf file for the other keys
+    weight: 0.4             # before held-out data adjusts it
+    features:
+      dynamic-range: 32     # dB below the peak at which the spectrum is floored; 0 is no floor
+      last-cep: 9           # index of the last
+      cmvn: mean-variance   # per utterance: none, level (c0 only), mean or mean-variance
+    augment:
+      copies: 8             # varied copies of each utterance to train on
+      speed: 0.22           # log of the largest factor on both pace and frequencies
+      tempo: 0.2            # log of the largest further factor on pace alone
+      shift: 6              # frames by which each endpoint may move
+      channel: 4            # dB; spread of a random frequency response
+      noise: 0.5            # share of the utterances that get white, pink or babble noise
 
 # With --task speaker, these members replace the ones above.
 speaker:
   members:
     # Adapted mixtures compare voices sound by sound. They grow with the amount of speech.
-    - family: gmm
-      weight: 0.7
-      start: adapted
-      components: 128
-      min-frames: 700
-      kmeans-iterations: 5
-      iterations: 8
-      features: {endpoints: false, first-cep: 1, last-cep: 32, cmvn: none}
-      augment: {copies: 1, noise: 0.9}
-    - family: gmm
-      weight: 0.5
-      start: adapted
-      components: 16
-      covariance: full
-      min-frames: 3000
-      kmeans-iterations: 5
-      iterations: 8
-      features: {endpoints: false, first-cep: 1, last-cep: 39, cmvn: none, deltas: 0}
-      augment: {copies: 1, noise: 0.9}
+    - family: gmm           # see its own conf file for the other keys
+      weight: 0.7           # before held-out data adjusts it
+      start: adapted        # per-label, pooled or adapted
+      components: 128       # Gaussians a speaker, at most
+      min-frames: 700       # frames a Gaussian; less speech gets fewer Gaussians
+      kmeans-iterations: 5  # at most
+      iterations: 8         # of EM
+      features:
+        endpoints: false    # keep only the frames that stage 2 marked as speech
+        first-cep: 1        # index of the first cepstrum used
+        last-cep: 32        # index of the last
+        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
+      augment:
+        copies: 1           # varied copies of each utterance to train on
+        noise: 0.9          # share of the utterances that get white, pink or babble noise
+    - family: gmm           # see its own conf file for the other keys
+      weight: 0.5           # before held-out data adjusts it
+      start: adapted        # per-label, pooled or adapted
+      components: 16        # Gaussians a speaker, at most
+      covariance: full      # diagonal or full
+      min-frames: 3000      # frames a Gaussian; less speech gets fewer Gaussians
+      kmeans-iterations: 5  # at most
+      iterations: 8         # of EM
+      features:
+        endpoints: false    # keep only the frames that stage 2 marked as speech
+        first-cep: 1        # index of the first cepstrum used
+        last-cep: 39        # index of the last
+        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
+        deltas: 0           # orders of differences appended
+      augment:
+        copies: 1           # varied copies of each utterance to train on
+        noise: 0.9          # share of the utterances that get white, pink or babble noise
     # A voice's own covariances carry over to words that it never enrolled with.
-    - family: gmm
-      weight: 0.2
-      start: pooled
-      components: 2
-      covariance: full
-      variance-floor: 0.4
-      iterations: 3
-      features: {endpoints: false, first-cep: 1, last-cep: 32, cmvn: none}
+    - family: gmm           # see its own conf file for the other keys
+      weight: 0.2           # before held-out data adjusts it
+      start: pooled         # per-label, pooled or adapted
+      components: 2         # Gaussians a speaker, at most
+      covariance: full      # diagonal or full
+      variance-floor: 0.4   # share of the variance of all the frames
+      iterations: 3         # of EM
+      features:
+        endpoints: false    # keep only the frames that stage 2 marked as speech
+        first-cep: 1        # index of the first cepstrum used
+        last-cep: 32        # index of the last
+        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
     # The network learns what separates these particular voices.
-    - family: fsmn
-      weight: 0.3
-      layers: 2
-      stack: 1
-      chunk: 20
-      epochs: 5
-      batch-size: 64
-      input-noise: 0.5
-      features: {endpoints: false, first-cep: 1, last-cep: 39, cmvn: none, deltas: 0}
-      augment: {tempo: 0.1, channel: 1, noise: 0.4}
+    - family: fsmn          # see its own conf file for the other keys
+      weight: 0.3           # before held-out data adjusts it
+      layers: 2             # hidden layers with a memory block
+      stack: 1              # frames joined into one step
+      chunk: 20             # frames; a longer utterance is trained on in pieces
+      epochs: 5             # passes over the data
+      batch-size: 64        # utterances
+      input-noise: 0.5      # standard deviations of noise added to the inputs
+      features:
+        endpoints: false    # keep only the frames that stage 2 marked as speech
+        first-cep: 1        # index of the first cepstrum used
+        last-cep: 39        # index of the last
+        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
+        deltas: 0           # orders of differences appended
+      augment:
+        tempo: 0.1          # log of the largest further factor on pace alone
+        channel: 1          # dB; spread of a random frequency response
+        noise: 0.4          # share of the utterances that get white, pink or babble noise

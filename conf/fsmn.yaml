@@ -51,7 +51,13 @@ speaker:
   batch-size: 64        # pieces
   input-noise: 0.5      # standard deviations
   non-words: 0          # halves of two voices teach nothing
-  augment: {speed: 0, shift: 0, channel: 1, noise: 0.4, time-mask: 0, frequency-mask: 0}
+  augment:
+    speed: 0            # another speed is another voice
+    shift: 0            # frames
+    channel: 1          # dB
+    noise: 0.4          # share of the utterances
+    time-mask: 0        # share
+    frequency-mask: 0   # share
   features:
     endpoints: false    # even the pauses carry a voice's breath and room
     dynamic-range: 0    # dB; no floor

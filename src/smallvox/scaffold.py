@@ -15,7 +15,7 @@ def lay_out(directory: Path) -> None:
     if directory.exists() and any(directory.iterdir()):
         raise SmallvoxError(f"{directory}: is not empty; name a new directory")
     package = Path(__file__).resolve().parent
-    recipe = package / "recipe" if (package / "recipe").is_dir() else package.parents[1]
+    recipe = package / "recipe" if (package / "recipe").is_dir() else package.parents[1]  # editable
     directory.mkdir(parents=True, exist_ok=True)
     leave = shutil.ignore_patterns("__pycache__", "data", "exp", "downloads", *SHARED)
     for name in PARTS:

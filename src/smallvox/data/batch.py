@@ -147,10 +147,13 @@ class Batch:
     def parts(self, size: int) -> Iterator["Batch"]:
         """Runs of whole utterances, of about `size` frames: work that fits in cache."""
         edges = np.flatnonzero(np.diff(self.offsets[:-1] // size)) + 1
-        for a, b in pairwise([0, *edges.tolist(), len(self)]):
-            rows = slice(self.offsets[a], self.offsets[b])
-            speech = None if self.speech is None else self.speech[rows]
-            yield Batch(self.frames[rows], self.offsets[a : b + 1] - self.offsets[a], speech)
+        return (self.between(a, b) for a, b in pairwise([0, *edges.tolist(), len(self)]))
+
+    def between(self, start: int, stop: int) -> "Batch":
+        """Consecutive utterances, without copying."""
+        rows = slice(self.offsets[start], self.offsets[stop])
+        speech = None if self.speech is None else self.speech[rows]
+        return Batch(self.frames[rows], self.offsets[start : stop + 1] - rows.start, speech)
 
     def shifted(self, step: int) -> Array:
         """The row `step` frames on from each frame, stopping at its utterance's ends."""

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from smallvox.config import setting
-from smallvox.data.batch import Array, Batch, ranges
+from smallvox.data.batch import Array, Batch, offsets_of, ranges
 from smallvox.errors import SmallvoxError
 from smallvox.features.mfcc import MfccConfig
 from smallvox.features.spectrum import NEPERS, Spectrum, spectrum_of
@@ -32,7 +32,14 @@ def transform(batch: Batch, config: TransformConfig, mfcc: MfccConfig | None) ->
     """`mfcc` says how the features were made. Unknown features (None) keep every column."""
     if mfcc and config.first_cep >= mfcc.num_ceps:
         raise SmallvoxError(f"first-cep must be below the features' num-ceps, {mfcc.num_ceps}")
-    return Batch.join([_transform(part, config, mfcc) for part in batch.parts(PART_FRAMES)])
+    marks = batch.speech if config.endpoints else None
+    offsets, at = batch.offsets if marks is None else offsets_of(batch.reduce(marks)), 0
+    columns = len(range(batch.dim)[config.first_cep : config.last_cep + 1]) if mfcc else batch.dim
+    frames = np.empty((offsets[-1], columns * (config.deltas + 1)), np.float32)
+    for part in batch.parts(PART_FRAMES):
+        done = _transform(part, config, mfcc).frames
+        frames[at : (at := at + len(done))] = done
+    return Batch(frames, offsets)
 
 
 def _transform(batch: Batch, config: TransformConfig, mfcc: MfccConfig | None) -> Batch:

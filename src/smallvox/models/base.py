@@ -14,11 +14,12 @@ models came out smaller than was asked.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
-from smallvox.data.batch import Array, Arrays, Batch
+from smallvox.data.batch import Array, Arrays, Batch, offsets_of
 from smallvox.jobs import Job
 
 Run = Callable[[Sequence[Job]], list[Arrays]]
@@ -59,9 +60,9 @@ class Training:
         return int(self.labels.max()) + 1
 
     def by_label(self) -> list[Batch]:
-        order = np.argsort(self.labels, kind="stable")
-        groups = np.split(order, np.cumsum(np.bincount(self.labels))[:-1])
-        return [self.batch.take(group) for group in groups]
+        in_order = (np.diff(self.labels) >= 0).all()
+        batch = self.batch if in_order else self.batch.take(np.argsort(self.labels, kind="stable"))
+        return [batch.between(*ends) for ends in pairwise(offsets_of(np.bincount(self.labels)))]
 
 
 def gather(results: Sequence[Arrays]) -> Arrays:

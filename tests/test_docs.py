@@ -1,0 +1,119 @@
+"""The manual's commands, run in a directory laid out from a wheel."""
+
+import os
+import re
+import shutil
+import sys
+import types
+import zipfile
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import ROOT, corpus, fails, joined, ok, samples, table
+
+from smallvox import models
+from smallvox.evaluation.experiment import mistakes, read_corpus
+from smallvox.jobs import Runner
+from smallvox.models.settings import read_config
+from smallvox.models.training import train_system
+
+WORDS = "zero one two three four five six seven eight nine".split()
+# Stands in for a microphone: it plays the prepared file of the same name, or a sentence.
+ARECORD = """#!/bin/bash
+[[ ${!#} == *.wav ]] || exec cat "${0%/*}/live.wav"
+cp "${0%/*}/$(basename "${!#}")" "${!#}"
+"""
+
+
+def blocks(page, *languages):
+    return re.findall(
+        rf"(?ms)^```({'|'.join(languages)})\n(.*?)^```", (ROOT / page).read_text("utf-8")
+    )
+
+
+@pytest.fixture(scope="module")
+def follow(tmp_path_factory, conf):
+    folder, rng = tmp_path_factory.mktemp("docs"), np.random.default_rng(0)
+    ok(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
+    env = os.environ | {
+        "PYTHONPATH": str(folder / "site"),
+        "PATH": f"{folder}:{os.environ['PATH']}",
+    }
+    recipe = folder / "my recipe"
+    ok("smallvox", "init", recipe, env=env)
+    assert "not empty" in fails("smallvox", "init", recipe, env=env)
+    assert (recipe / "egs/fsdd/steps/train.py").exists()
+    shutil.copytree(conf, recipe / "conf", dirs_exist_ok=True)
+
+    said = {word: [samples(word, voice) for voice in range(1, 9)] for word in WORDS}
+    said |= {
+        "take": [samples("four", 1, 2)],
+        "live": [samples(word, 2, 2) for word in ("two", "nine")],
+    }
+    for name, takes in said.items():
+        soundfile.write(folder / f"{name}.wav", joined(takes, rng, 1e-3)[0], 8000)
+    (folder / "arecord").write_text(ARECORD)
+    (folder / "arecord").chmod(0o755)
+
+    def run(page):
+        output = ""
+        for language, code in blocks(page, "sh", "python"):
+            code = re.sub(r"(?m)^(tests/run.sh|pip install|egs/).*", "", code)  # other tests' work
+            command = (
+                ["python3", "-c", code]
+                if language == "python"
+                else ["bash", "-eo", "pipefail", "-c", code]
+            )
+            output += ok("bash", "-c", '. ./path.sh && "$@"', "-", *command, cwd=recipe, env=env)
+        return output
+
+    return run
+
+
+def test_the_readme_and_the_reference_pages(follow):
+    said = follow("README.md")
+    assert all(f"| {name} " in said for name in ("gmm", "lbg", "ebcl", "fsmn", "best"))
+    assert "synthetic speech" in said
+    assert "synth05_1.flac\tone\t" in follow("docs/recognition.md")
+    assert "| small " in follow("docs/running.md")
+    assert "valid, 300 utterances" in follow("docs/data.md")
+
+
+def test_the_tutorial(follow):
+    said = follow("docs/tutorial.md")
+    assert said.count("8 takes of") == 10
+    assert "You said four" in said
+    assert re.findall(r"(?m)^-\t\S+\t\S+\t(\w+)", said) == ["two", "nine"]
+
+
+def test_the_example_family(trained, tmp_path, monkeypatch):
+    (_, code), (_, settings) = blocks("docs/extending.md", "python", "yaml")
+    monkeypatch.setitem(sys.modules, "centroid", module := types.ModuleType("centroid"))
+    monkeypatch.setitem(models.FAMILIES, "centroid", "centroid")
+    exec(code, vars(module))
+    (tmp_path / "c.yaml").write_text(settings)
+    data = read_corpus(trained / "data/train")
+    system = train_system(data, read_config(tmp_path / "c.yaml", "word"), "word", Runner())
+    assert mistakes(system, data).mean() < 0.6
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("egs/*/*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def test_the_lab_recipe(tmp_path):
+    ok(
+        "egs/tidigits/run.sh",
+        "--corpus",
+        corpus("tidigits_lab"),
+        "--work-dir",
+        tmp_path,
+        "--stop-stage",
+        2,
+    )
+    for name in ("gmm", "gmm_lab"):
+        assert len(table(tmp_path / "exp" / name / "decode_test/errors.tsv")) <= 6

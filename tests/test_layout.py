@@ -1,0 +1,146 @@
+"""The rules that the tree keeps to."""
+
+import ast
+import re
+from dataclasses import fields, is_dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pytest
+from helpers import MODELS, ROOT, samples
+
+from smallvox import SmallvoxError
+from smallvox.config import read_yaml
+from smallvox.features.endpoints import VadConfig
+from smallvox.features.frontend import FrontEnd, whole
+from smallvox.features.mfcc import read_mfcc_config
+from smallvox.jobs import Runner
+from smallvox.models.settings import read_config
+from smallvox.models.training import Corpus, train_system
+
+LAYERS = [
+    *("errors", "limits", "files", "config", "data", "jobs", "slurm", "step", "features", "models"),
+    *("evaluation", "recognizer", "stages", "scaffold", "cli", "__main__", "__init__"),
+]
+SOURCE = ROOT / "src/smallvox"
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_go_one_way():
+    for path in SOURCE.rglob("*.py"):
+        layer = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        used = {name.split(".")[1] for name in imports(path) if name.startswith("smallvox.")}
+        above = set(LAYERS[LAYERS.index(layer) + 1 :]) - {"slurm"}  # jobs hands over to it
+        assert not used & above, path
+
+
+def test_one_module_imports_kaldiio():
+    users = [
+        path.name for path in SOURCE.rglob("*.py") if any("kaldiio" in n for n in imports(path))
+    ]
+    assert users == ["archive.py"]
+
+
+def test_every_conf_key_has_a_comment():
+    for path in [*ROOT.glob("conf/*"), *ROOT.glob("egs/*/conf/*")]:
+        for line in path.read_text().splitlines():
+            assert not re.fullmatch(r"[ -]*[\w-]+: [^#]+", line), (path, line)
+
+
+def variations(config, written):
+    """For each key that the file sets: its name, and the config with some other values for it."""
+    for field in fields(config):
+        key, value = field.name.replace("_", "-"), getattr(config, field.name)
+        if is_dataclass(value):
+            for name, others in variations(value, written.get(key, written)):
+                yield name, [replace(config, **{field.name: other}) for other in others]
+        elif key in written and key not in ("family", "weight"):
+            if isinstance(value, bool | str | tuple):
+                values = (
+                    [not value]
+                    if isinstance(value, bool)
+                    else [(5,)]
+                    if isinstance(value, tuple)
+                    else get_args(field.type)
+                )
+            else:
+                low, high = field.metadata["range"]
+                values = [
+                    type(value)(min(max(v, low), high))
+                    for v in (value / 2, value + 0.3, value + 2, 0, 100, 3000)
+                ]
+            others = []
+            for other in values:
+                try:
+                    others.append(replace(config, **{field.name: other}))
+                except SmallvoxError:
+                    continue
+            yield key, [other for other in others if other != config]
+
+
+def changes_something(outcome, config, others):
+    def tried(other):
+        try:
+            return outcome(other)
+        except SmallvoxError:
+            return before
+
+    before = outcome(config)
+    return any(tried(other) != before for other in others)
+
+
+SIGNALS = [
+    [np.float32(32768) * samples(w, v).astype("f4")] for w in ("six", "eight") for v in (1, 2, 3, 4)
+]
+FRONT = FrontEnd(
+    replace(read_mfcc_config(ROOT / "conf/mfcc.yaml"), sample_frequency=8000), VadConfig()
+)
+
+
+@pytest.mark.parametrize("name", ["mfcc", "vad"])
+def test_every_front_end_key_has_an_effect(name):
+    time = np.arange(16000)
+    levels = np.repeat([0.1, 0.1, 40, 9000, 0.1, 9000, 300, 0.1], 2000) * np.sin(time * 0.1)
+    hiss = np.random.default_rng(0).normal(0, 8, 16000) * (time // 2000 == 1)
+
+    def outcome(config):
+        batch = whole(
+            replace(FRONT, **{name: config}).groups([*SIGNALS, [(levels + hiss).astype("f4")]])
+        )
+        return batch.frames.tobytes(), batch.speech.tobytes()
+
+    for key, others in variations(getattr(FRONT, name), read_yaml(ROOT / f"conf/{name}.yaml")):
+        assert changes_something(outcome, getattr(FRONT, name), others), key
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "best"])
+def test_every_model_key_has_an_effect(name):
+    labels = np.repeat(["six", "eight"], 4)
+    corpus, path = (
+        Corpus(whole(FRONT.groups(SIGNALS)), labels, labels, FRONT),
+        ROOT / f"conf/{name}.yaml",
+    )
+    small = {
+        "fsmn": {"min-updates": 0, "epochs": 2},
+        "hmm": {"states": 3, "iterations": 3},
+        "gmm": {"components": 4},
+    }
+    config = read_config(
+        path, "word", {"held-out": 0} | small.get(name, {} if name == "ebcl" else {"size": 8})
+    )
+
+    def outcome(member):
+        system = train_system(corpus, replace(config, members=(member,)), "word", Runner())
+        return system.decide([(np.arange(8), corpus.batch)], 8).scores.tobytes()
+
+    found = dict(variations(config.members[0], read_yaml(path)))
+    assert len(found) > 10
+    for key, others in found.items():
+        assert changes_something(outcome, config.members[0], others), key
