@@ -7,13 +7,15 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from tasks import CONF, NOISES, OPEN_SETS, TASKS, Task, long_recording
+from tasks import CONF, NOISES, OPEN_SETS, TASKS, Task, long_recording, non_speech
 
 from smallvox import Recognizer, step
 from smallvox.data.batch import Arrays
+from smallvox.data.tables import UNKNOWN
 from smallvox.evaluation.experiment import Fold, decide, made_by, mistakes, publish
 from smallvox.evaluation.markdown import table
 from smallvox.evaluation.outcome import Outcome
@@ -25,6 +27,7 @@ from smallvox.models.training import Corpus, train_system
 
 MODELS = ("best", "fsmn", "hmm", "gmm", "lbg", "ebcl", "mq", "smq")
 SEEDS = (0, 1, 2)
+CONFIDENCES = (0, 0.5, 0.8, 0.95, 0.99, 1)
 Found = dict[str, list[Arrays]]  # for each model, a result for each seed
 
 
@@ -47,7 +50,14 @@ class Trial:
     def __call__(self) -> Arrays:
         system = train_system(self.fold[0], self.config, self.task.label, Runner())
         members = range(len(self.config.members)) if len(self.config.members) > 1 else ()
+        decided = decide(system, self.fold[1])
+        right = np.array(system.labels)[decided.best] == self.fold[1].labels
+        bins = np.digitize(decided.confidence, CONFIDENCES[1:-1])
+        sums = [
+            np.bincount(bins, w, len(CONFIDENCES) - 1) for w in (None, decided.confidence, right)
+        ]
         return {
+            "confidence": np.array([sums]),
             "errors": np.array([[errors(system, test) for test in (self.fold[1], *self.noisy)]]),
             "without": np.array([[errors(without(system, m), self.fold[1]) for m in members]]),
         }
@@ -113,23 +123,47 @@ def closed_set_tables(results: dict[Task, tuple[Found, int]], models: list[str])
     yield table(["Task", "All", *(f"Without {n}" for n in range(1, 5))], ablation)
 
 
+def confidence_table(results: dict[Task, tuple[Found, int]]) -> Iterator[str]:
+    sums = np.sum([found["best"][0]["confidence"] for found, _ in results.values()], axis=0)
+    rows = [
+        [f"{low}-{high}", int(count), f"{stated / count:.1%}", f"{right / count:.1%}"]
+        for (low, high), (count, stated, right) in zip(pairwise(CONFIDENCES), sums.T, strict=True)
+        if count
+    ]
+    yield "## The confidence of `best`, over all the tasks with seed 0"
+    yield table(["Confidence", "Tests", "Mean confidence", "Right"], rows)
+
+
 def open_set_tables(corpora: Path, runner: Runner) -> Iterator[str]:
-    rows, systems = [], []
+    rows = []
     for task in OPEN_SETS:
         ((train, test),) = task.folds(corpora)
-        systems.append(
-            train_system(train, read_config(CONF / "best.yaml", task.label), task.label, runner)
+        system = train_system(
+            train, read_config(CONF / "best.yaml", task.label), task.label, runner
         )
         decided, known = (
-            decide(systems[-1], test, closed_set=False),
+            decide(system, test, closed_set=False),
             np.isin(test.labels, train.labels),
         )
-        right = decided.known & (np.array(systems[-1].labels)[decided.best] == test.labels)
-        shares = right[known], ~decided.known[known], ~decided.known[~known]
+        right = decided.known & (np.array(system.labels)[decided.best] == test.labels)
+        model = Recognizer(system)
+        sounds = [
+            model.recognize(x, model.sample_rate).label for x in non_speech(model.sample_rate)
+        ]
+        shares = [right[known], ~decided.known[known], ~decided.known[~known]]
+        shares.append(np.array(sounds) == UNKNOWN)
         rows.append([task.name, task.split, *(f"{s.mean():.1%} of {len(s)}" for s in shares)])
     yield "## `best` on words and voices that it never learned"
+    yield "Non-speech is made up: silence, hiss of three colours, mains hum and clicks."
     yield table(
-        ["Task", "Train / test", "Known, right", "Known, rejected", "Unknown, rejected"],
+        [
+            "Task",
+            "Train / test",
+            "Known, right",
+            "Known, rejected",
+            "Unknown, rejected",
+            "Non-speech, rejected",
+        ],
         rows,
         left=2,
     )
@@ -176,6 +210,7 @@ def main() -> None:
         "# Accuracy on real speech",
         made_by("bench/accuracy.py CORPORA"),
         *closed_set_tables(results, models),
+        *confidence_table(results),
         *open_set_tables(args.corpora, runner),
         *long_recording_table(args.corpora, runner),
     )

@@ -17,7 +17,7 @@ from smallvox.data.folder import Take, read_folder
 from smallvox.data.tables import write_table
 
 ROOT = Path(__file__).resolve().parents[1]
-DISTINCT_SECONDS = 1800  # far more than the processor's cache; longer lists name files again
+DISTINCT_SECONDS = 1800  # far more than the processor's cache; further files are hard links
 
 
 def add_corpus_options(parser: step.Parser) -> None:
@@ -44,15 +44,18 @@ def make_data(
 ) -> Path:
     """A data directory of `count` files of this length. Its labels mean nothing."""
     (path / "audio").mkdir(parents=True)
-    size, files = int(rate * seconds), []
-    for number in range(min(count, max(1, int(DISTINCT_SECONDS / seconds)))):
-        files.append(path.absolute() / "audio" / f"{number}.{suffix}")
-        with soundfile.SoundFile(files[-1], "w", rate, audio[0].size) as file:
+    size, distinct = int(rate * seconds), max(1, int(DISTINCT_SECONDS / seconds))
+    files = [path.absolute() / "audio" / f"{number:07d}.{suffix}" for number in range(count)]
+    for number, name in enumerate(files):
+        if number >= distinct:
+            name.hardlink_to(files[number % distinct])
+            continue
+        with soundfile.SoundFile(name, "w", rate, audio[0].size) as file:
             for start in range(0, size, 1 << 20):
                 rows = np.arange(start, min(size, start + (1 << 20))) + number * size
                 file.write(audio[rows % len(audio)])
     keys = [f"s{n % speakers:04d}-{n:07d}" for n in range(count)]
-    write_table(path / "wav.scp", {key: files[n % len(files)] for n, key in enumerate(keys)})
+    write_table(path / "wav.scp", {key: files[n] for n, key in enumerate(keys)})
     for name in ("text", "utt2spk"):
         write_table(path / name, {key: key[:5] for key in keys})
     return path

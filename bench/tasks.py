@@ -1,8 +1,9 @@
 """The accuracy benchmark's tasks: which recordings train, and which test."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -176,3 +177,26 @@ def long_recording(root: Path) -> tuple[Corpus, list[Array], list[str], Array, f
     noise = float(np.concatenate(words).std() * 10**-1.5)
     signal = signal + rng.normal(0, noise, len(signal))
     return ARABIC.corpus(root, train), words, [take.word for take in chosen], signal, noise
+
+
+def non_speech(rate: int) -> Iterator[Array]:
+    rng = np.random.default_rng(0)
+    for seconds, level in product((0.25, 0.5, 1, 2, 4), (0.001, 0.01, 0.1, 0.5)):
+        time = np.arange(int(seconds * rate)) / rate
+        room = rng.normal(0, 1e-4, len(time))
+        yield room * (level > 0.01)
+        for slope in (0, 0.5, 1):
+            spectrum = np.fft.rfft(rng.normal(size=len(time)))
+            hiss = np.fft.irfft(spectrum / (20 + np.arange(len(spectrum)) / seconds) ** slope)
+            yield level * hiss / np.abs(hiss).max()
+        for mains in (50, 60):
+            yield room + level / 2 * np.sum(
+                [np.sin(2 * np.pi * mains * n * time) / n**2 for n in (1, 2, 3, 5)], 0
+            )
+        for ring in (0.0005, 0.005):
+            taps = np.zeros(len(time))
+            taps[rng.integers(len(time), size=1 + int(3 * seconds))] = level
+            yield (
+                room
+                + np.convolve(taps, rng.normal(size=800) * np.exp(-time[:800] / ring), "same") / 3
+            )

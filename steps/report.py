@@ -10,6 +10,8 @@ def main() -> None:
     parser.pipes()
     parser.path("exp_root", "the directory that holds the models, such as exp")
     args = parser.parse_args()
+    if not args.exp_root.is_dir():
+        parser.error(f"{args.exp_root} is not a directory")
     step.start_log(args.exp_root / "log" / "report.log")
     report(args.exp_root, args.allow_pipes)
 

@@ -10,6 +10,7 @@ from helpers import corpus, samples
 
 from smallvox import Recognizer, SmallvoxError
 from smallvox.data.audio import Source, load
+from smallvox.data.validate import Inspection
 
 CLEAN = np.rint(samples("seven", 5) * 8 * 32768) / 32768
 LOSSLESS = [
@@ -82,6 +83,8 @@ def test_a_cut_file_is_refused(tmp_path, form, kind):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(SmallvoxError, match=r"take\.WAV.*(cut off|damaged)"):
         read(path)
+    (tmp_path / "wav.scp").write_text(f"a {path}\n")
+    assert "a" in Inspection(tmp_path, allow_pipes=False).bad
 
 
 @pytest.mark.parametrize(
@@ -114,6 +117,8 @@ def test_missing_files_pipes_and_nan_are_refused(tmp_path):
     }.items():
         with pytest.raises(SmallvoxError, match=message):
             read(path)
+    (tmp_path / "wav.scp").write_text(f"a {bad}\n")
+    assert "NaN" in Inspection(tmp_path, allow_pipes=False).bad["a"]
 
 
 def test_the_public_format_samples():

@@ -111,6 +111,9 @@ def test_silence_and_noise_are_unknown(trained, name):
         rng.normal(0, 0.1, 8000),
         0.3 * np.sin(2 * np.pi * 50 * time),
         clicks,
+        clicks[:1600],
+        rng.normal(0, 0.1, 1600),
+        np.cumsum(rng.normal(0, 0.003, 8000)),
     ):
         assert model.recognize(noise, 8000).label == "<unk>"
 

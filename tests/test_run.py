@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 from smallvox import Recognizer
 from smallvox.evaluation import markdown
 from smallvox.evaluation.statistics import sign_test, wilson
+from smallvox.models.settings import read_config
 
 SCRIPTS = sorted(
     str(path.relative_to(ROOT))
@@ -154,6 +155,14 @@ def test_old_and_new_are_never_mixed(copy):
     ok("steps/compute_vad.py", "data/test", cwd=copy)
     assert "num-ceps 40 -> 20" in fails("steps/decode.py", "exp/gmm", "data/test", "out", cwd=copy)
     assert "stage 4" in fails("steps/score.py", "data/test", "exp/gmm/decode_test", cwd=copy)
+
+
+def test_untidy_conf_files_mean_the_same(tmp_path):
+    text = (ROOT / "conf/gmm.yaml").read_text().replace(": ", ":\xa0", 2).replace("\n  ", "\n\t")
+    (tmp_path / "c.yaml").write_text("\ufeff" + text.strip().replace("\n", " \r\n\r\n"), "utf-8")
+    assert read_config(tmp_path / "c.yaml", "speaker") == read_config(
+        ROOT / "conf/gmm.yaml", "speaker"
+    )
 
 
 def test_a_copied_conf_file_is_a_new_experiment(copy, conf):

@@ -17,7 +17,7 @@ for python in python3 python3.14 python3.13 python3.12 python3.11 ""; do
   [ -n "$python" ] || { echo "error: smallvox needs Python 3.11 or newer, as python3 on PATH" >&2 && exit 1; }
   "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
 done
-exec 8<"$root/requirements.txt"
+exec 8>"$root/.venv.lock"
 "$python" -c 'import fcntl; fcntl.flock(8, fcntl.LOCK_EX)' # two first runs take turns
 is_current && exit 0
 

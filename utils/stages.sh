@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154  # the recipe's options set stage, stop_stage, work_dir and nj
 # Sourced by a recipe: what runs its numbered stages.
 
+[ "$stage" -le "$stop_stage" ] || die "--stage $stage is past the last stage to run, $stop_stage"
 export OPENBLAS_NUM_THREADS=1 # --nj processes share the cores instead
 
 # True if stage $1 is to run; prints its title, $2.
@@ -10,7 +11,6 @@ begin_stage() {
 
 # One run at a time in a work directory. The lock goes when the last process of the run does.
 lock_work_dir() {
-  [ "$stage" -le "$stop_stage" ] || die "--stage $stage is past the last stage to run, $stop_stage"
   [[ $work_dir == /* ]] || work_dir=$PWD/$work_dir
   mkdir -p "$work_dir/exp"
   exec 9>"$work_dir/exp/.run.lock"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -28,6 +29,8 @@ def read_yaml(path: Path, limit: int = limits.CONF_BYTES) -> Settings:
 
 
 def parse_yaml(text: str, where: str) -> Settings:
+    # YAML allows neither tabs nor, as a web page leaves them, no-break spaces as spacing.
+    text = re.sub(r"(?m)(^|:)([ \xa0]+)", lambda gap: gap[1] + " " * len(gap[2]), text)
     text = text.replace("\t", "  ")
     try:
         _check_structure(text, where)

@@ -4,6 +4,7 @@ import io
 import os
 import shlex
 import stat
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ SUFFIXES = frozenset(
 )
 BLOCK_SAMPLES = 1 << 20
 FULL_SCALE = 32768
+NUMBER = int | float | np.integer | np.floating
 MAX_CHANNELS = 16
 MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in Kaldi
 
@@ -39,7 +41,7 @@ def is_pipe(path: str) -> bool:
 
 def check_rate(rate: object, where: str) -> float:
     low, high = limits.SAMPLE_RATES
-    if not isinstance(rate, int | float | np.integer | np.floating):
+    if not isinstance(rate, NUMBER):
         raise SmallvoxError("give audio as a path, or as samples and then their rate in Hz")
     if not low <= rate <= high:
         raise SmallvoxError(f"{where}: the sample rate, {rate} Hz, is not within {low}-{high} Hz")
@@ -119,11 +121,8 @@ class Recording:
             raise self._cut()
         if wav and wav.plain:
             size = min(wav.size or status.st_size, status.st_size - wav.offset)
-            self.rate, self.channels, self.frames = (
-                wav.rate,
-                wav.channels,
-                size // (2 * wav.channels),
-            )
+            self.rate, self.channels = wav.rate, wav.channels
+            self.frames = size // (2 * wav.channels)
         else:
             self._open_sound(head, status.st_size)
         check_rate(self.rate, self.path)
@@ -172,6 +171,15 @@ class Recording:
     def require_samples(self) -> None:
         if not self.frames:
             raise SmallvoxError(f"{self.path}: has a header but no samples; record it again")
+
+    def check(self, source: Source) -> None:
+        """Raise now what reading the source would, while reading as little as will do."""
+        self.require_samples()
+        start, end = self.span(source)
+        if self.sound is not None and self.sound.subtype in ("FLOAT", "DOUBLE"):
+            deque(self.blocks(source), 0)
+        elif self.sound is not None and self.exact and start < end:
+            self._read(end - 1, 1)
 
     def span(self, source: Source) -> tuple[int, int]:
         """The first sample of a segment, and one past its last."""

@@ -9,6 +9,9 @@ UNKNOWN_LENGTH = 0x7FFF0000  # a program that writes to a pipe claims this much 
 MAX_HEADER = 1 << 20
 PCM = 1
 EXTENSIBLE = 0xFFFE
+STRUCTS = [
+    [struct.Struct(order + form).unpack_from for form in ("4sI", "8xHHI6xH8xH")] for order in "><"
+]
 
 
 class Wav(NamedTuple):
@@ -23,22 +26,22 @@ def wav_layout(head: bytes, read_at: Callable[[int, int], bytes]) -> Wav | None:
     """Where a WAV file's samples are; None for another file. read_at takes a size and an offset."""
     if head[8:12] != b"WAVE" or head[:4] not in (b"RIFF", b"RIFX", b"RF64"):
         return None
-    order = ">" if head[:4] == b"RIFX" else "<"
+    little = head[:4] != b"RIFX"
+    chunk_head, format_chunk = STRUCTS[little]
     offset, long_size, form = 12, None, None
     for _ in range(1000):
-        chunk = head[offset : offset + 34] if offset + 34 <= len(head) else read_at(34, offset)
-        if len(chunk) < 8:
+        data, at = (head, offset) if offset + 34 <= len(head) else (read_at(34, offset), 0)
+        if len(data) - at < 8:
             break
-        name, size = struct.unpack_from(order + "4sI", chunk)
-        chunk = chunk.ljust(34, b"\0")
-        if name == b"ds64":
-            long_size = struct.unpack_from("<Q", chunk, 16)[0]
-        elif name == b"fmt ":
-            form = struct.unpack_from(order + "HHIIHH8xH", chunk, 8)
-        elif name == b"data" and form:
-            tag, channels, rate, _, _, bits, subtag = form
-            plain = (subtag if tag == EXTENSIBLE else tag) == PCM and bits == 16 and order == "<"
+        name, size = chunk_head(data, at)
+        if name == b"data" and form:
+            tag, channels, rate, bits, subtag = form
+            plain = (subtag if tag == EXTENSIBLE else tag) == PCM and bits == 16 and little
             return Wav(offset + 8, long_size or size, rate, channels, plain and channels > 0)
+        if name == b"fmt ":
+            form = format_chunk(data.ljust(34), at)
+        elif name == b"ds64":
+            long_size = int.from_bytes(data[at + 16 : at + 24], "little")
         offset += 8 + size + size % 2
     return None
 

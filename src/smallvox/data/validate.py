@@ -6,9 +6,10 @@ from pathlib import Path
 
 from smallvox.data.archive import ArkReader
 from smallvox.data.audio import AudioReader, is_pipe
-from smallvox.data.datadir import OF_AUDIO, OF_FEATURES, TABLES, DataDir, write_data_dir
-from smallvox.data.tables import parse_table, write_table
+from smallvox.data.datadir import OF_AUDIO, OF_FEATURES, TABLES, DataDir
+from smallvox.data.tables import invert, parse_table, write_table
 from smallvox.errors import SmallvoxError, raise_all
+from smallvox.files import locked
 
 
 class Inspection:
@@ -64,7 +65,7 @@ class Inspection:
                 try:
                     recording = reader.open(source.path)
                     start, end = recording.span(source)
-                    recording.require_samples()
+                    recording.check(source)
                     self.seconds += (end - start) / recording.rate
                     self.rates.add(recording.rate)
                 except SmallvoxError as error:
@@ -109,12 +110,13 @@ def fix(path: Path, allow_pipes: bool) -> tuple[list[str], Path]:
         if file.is_file() and file.suffix != ".ark" and not file.name.startswith("."):
             shutil.copy2(file, backup)
     tables = data.subset(keep)
-    for name in tables.keys() & {"wav.scp", "feats.scp", "vad.scp"}:  # paths stay as written
-        written = parse_table(path / name, [])
-        tables[name] = {key: written[key] for key in tables[name]}
-    write_data_dir(path, tables, data.settings())
-    for name, by in (("utt2dur", "utt2spk"), ("reco2dur", "wav.scp")):  # Kaldi checks these too
-        if data.has(name) and by in tables:
-            rows = parse_table(path / name, []).items()
-            write_table(path / name, {key: value for key, value in rows if key in tables[by]})
+    wanted = tables | {"utt2dur": tables["utt2spk"], "reco2dur": tables.get("wav.scp", {})}
+    with locked(path):
+        # Values stay as they were written. If this is stopped half-way, a rerun finishes it.
+        for name, kept in wanted.items():
+            if data.has(name):
+                rows = parse_table(path / name, []).items()
+                write_table(path / name, {key: value for key, value in rows if key in kept})
+        write_table(path / "utt2spk", tables["utt2spk"])
+        write_table(path / "spk2utt", invert(tables["utt2spk"]))
     return found.problems + list(found.bad.values()), backup

@@ -1,6 +1,7 @@
 """Stages 1 and 2: features and endpoints for a data directory, written as archives."""
 
 import os
+import struct
 import zlib
 from dataclasses import dataclass, replace
 from functools import cache
@@ -36,7 +37,7 @@ def fingerprints(sources: list[Source]) -> list[str]:
         return f"{status.st_size}-{status.st_mtime_ns}"
 
     return [
-        f"{zlib.crc32(f'{path} {start} {end}'.encode()):08x}-{state(path)}"
+        f"{zlib.crc32(os.fsencode(path) + struct.pack('<2d', start, end)):08x}-{state(path)}"
         for path, start, end in sources
     ]
 
@@ -95,7 +96,8 @@ def extract(data: DataDir, front_end: FrontEnd, runner: Runner, allow_pipes: boo
     runner = runner.keeping(data.path.absolute(), kind)
     shards = []
     for number, part in enumerate(runner.shards(len(keys)), 1):
-        name = f"{kind}.{number}.{digest(repr(front_end), *keys[part], *inputs[part])}.ark"
+        mark = digest(repr(front_end), " ".join(keys[part] + inputs[part]))
+        name = f"{kind}.{number}.{mark}.ark"
         shards.append(
             Shard(front_end, keys[part], sources[part], inputs[part], allow_pipes, arks / name)
         )

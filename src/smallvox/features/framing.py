@@ -29,8 +29,7 @@ class Framing:
 
     def pieces(self, audio: Iterable[Array]) -> Iterator[Array]:
         """One or more signals whose whole frames, in order, are the frames of `audio`."""
-        step = PIECE_FRAMES * self.shift
-        rest = None
+        step, rest = PIECE_FRAMES * self.shift, None
         for block in audio if self.snip_edges else self._mirrored(audio):
             rest = block if rest is None else np.concatenate([rest, block])
             while len(rest) >= step + step // 2 + self.length - self.shift:

@@ -10,6 +10,7 @@ from smallvox.data.batch import Array, Arrays, Batch
 from smallvox.errors import SmallvoxError
 from smallvox.features.frontend import FrontEnd, Group
 from smallvox.features.mfcc import MfccConfig
+from smallvox.features.speech import could_be_speech
 from smallvox.features.transform import transform
 from smallvox.models import family
 from smallvox.models.base import Scorer
@@ -94,9 +95,8 @@ class System:
         for owners, batch in groups:
             batch = self.front_end.audible(batch)
             weights = usable_frames(batch, self.config)
-            speech[
-                owners[(weights if batch.speech is None else batch.reduce(batch.speech)) > 0]
-            ] = True
+            if not closed_set:
+                speech[owners[could_be_speech(batch, self.front_end.mfcc)]] = True
             if (used := np.flatnonzero(weights)).size:
                 batch = batch if len(used) == len(batch) else batch.take(used)
                 evidence = np.stack([v.evidence(batch, not closed_set) for v in self.voters], 1)

@@ -119,7 +119,7 @@ def _check_files(takes: list[Take]) -> None:
     with AudioReader() as reader:
         for take in takes:
             try:
-                reader.open(take.source.path).require_samples()
+                reader.open(take.source.path).check(take.source)
             except SmallvoxError as error:
                 problems.append(str(error))
     raise_all(problems)
