@@ -14,13 +14,12 @@ import numpy as np
 from tasks import CONF, NOISES, OPEN_SETS, TASKS, Task, long_recording, non_speech
 
 from smallvox import Recognizer, step
-from smallvox.data.batch import Arrays
+from smallvox.data.batch import Arrays, gather
 from smallvox.data.tables import UNKNOWN
 from smallvox.evaluation.experiment import Fold, decide, made_by, mistakes, publish
 from smallvox.evaluation.markdown import table
 from smallvox.evaluation.outcome import Outcome
 from smallvox.jobs import Runner
-from smallvox.models.base import gather
 from smallvox.models.settings import ModelConfig, read_config
 from smallvox.models.system import System
 from smallvox.models.training import Corpus, train_system

@@ -16,11 +16,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from smallvox.data.arrays import unpack
-from smallvox.data.batch import Array, Arrays, Batch
+from smallvox.data.batch import Array, Arrays, Batch, gather
 from smallvox.features.transform import stack
 from smallvox.jobs import Runner
 from smallvox.models import codebook, fsmn, gmm, hmm
-from smallvox.models.base import Training, gather
+from smallvox.models.base import Training
 from smallvox.models.kmeans import lbg
 from smallvox.models.network import Pass, Shape, initial_weights
 from smallvox.models.optimizer import Optimizer

@@ -56,8 +56,8 @@ def make_data(
                 file.write(audio[rows % len(audio)])
     keys = [f"s{n % speakers:04d}-{n:07d}" for n in range(count)]
     write_table(path / "wav.scp", {key: files[n] for n, key in enumerate(keys)})
-    for name in ("text", "utt2spk"):
-        write_table(path / name, {key: key[:5] for key in keys})
+    for table in ("text", "utt2spk"):
+        write_table(path / table, {key: key[:5] for key in keys})
     return path
 
 

@@ -11,13 +11,13 @@ import torch
 from tasks import CONF, TASKS
 
 from smallvox import step
-from smallvox.data.batch import Arrays
+from smallvox.data.batch import Arrays, gather
 from smallvox.evaluation.experiment import Fold, claims_table, made_by, publish
 from smallvox.evaluation.markdown import table
 from smallvox.features.augment import Augmenter
 from smallvox.features.transform import transform
 from smallvox.models import fsmn
-from smallvox.models.base import Training, gather
+from smallvox.models.base import Training
 from smallvox.models.settings import read_config
 
 EPOCHS = 8

@@ -41,7 +41,7 @@ def babble(root: Path, rate: int) -> Array:
     voices = [
         np.resize(load(take.source, rate), 60 * rate) for take in takes[:: len(takes) // 6][:6]
     ]
-    return np.sum([voice / voice.std() for voice in voices], axis=0)  # type: ignore[no-any-return]
+    return np.asarray(np.sum([voice / voice.std() for voice in voices], axis=0))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from smallvox.errors import SmallvoxError
 
+DIGEST_GLOB = "[0-9a-f]" * 16
+
 
 def read_bytes(path: Path, limit: int) -> bytes:
     if not path.is_file():

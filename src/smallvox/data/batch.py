@@ -19,6 +19,11 @@ PIECE_FRAMES = 6000  # longer utterances are handled piece by piece, so memory s
 np.empty(16 << 20, np.uint8)
 
 
+def gather(results: Sequence[Arrays]) -> Arrays:
+    """The arrays of several jobs, end to end."""
+    return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
+
+
 def offsets_of(lengths: Array | Sequence[int]) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])

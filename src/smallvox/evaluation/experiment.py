@@ -10,14 +10,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from smallvox.data.batch import Array, Arrays
+from smallvox.data.batch import Array, Arrays, gather
 from smallvox.data.datadir import DataDir
 from smallvox.evaluation import markdown
 from smallvox.evaluation.statistics import verdict
 from smallvox.features.stored import GROUP_FRAMES, Features
 from smallvox.files import write_text
 from smallvox.jobs import Runner, cpu_count
-from smallvox.models.base import gather
 from smallvox.models.settings import ModelConfig
 from smallvox.models.system import Decisions, System
 from smallvox.models.training import Corpus, train_system

@@ -48,7 +48,7 @@ class Outcome:
 
     @cached_property
     def wrong(self) -> Array:
-        return np.array(self.references, object) != np.array(self.hypotheses, object)  # type: ignore[no-any-return]
+        return np.asarray(np.array(self.references, object) != np.array(self.hypotheses, object))
 
     @property
     def errors(self) -> int:

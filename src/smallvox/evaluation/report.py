@@ -77,17 +77,14 @@ def _curves(result: Result) -> str:
     for number, member in enumerate(system.config.members):
         if "curve" in (arrays := system.member_arrays(number)):
             values = arrays["curve"].mean(axis=0)
-            values = values[
-                : np.flatnonzero(np.diff(values)).max(initial=0) + 2
-            ]  # until it stopped
-            which = f" <small>member {number + 1}, {member.family}</small>" * (
-                len(system.config.members) > 1
-            )
+            last_change = np.flatnonzero(np.diff(values)).max(initial=0)
+            values, title = values[: last_change + 2], _label(result.name)
+            if len(system.config.members) > 1:
+                title += f" <small>member {number + 1}, {member.family}</small>"
             ends = f"<span>1: {values[0]:.4g}</span><span>{len(values)}: {values[-1]:.4g}</span>"
             body = f'<p class="soft">{family(member.family).CURVE}, by iteration</p>'
-            body += drawing.curve(values)
             cards.append(
-                _card(_label(result.name) + which, f'{body}<div class="axis">{ends}</div>')
+                _card(title, f'{body}{drawing.curve(values)}<div class="axis">{ends}</div>')
             )
     return "".join(cards)
 
@@ -139,9 +136,8 @@ def _mistakes(results: list[Result], allow_pipes: bool) -> str:
     wrong: dict[tuple[Path, str], list[tuple[Result, int]]] = {}
     for result in results:
         for index in np.flatnonzero(result.outcome.wrong).tolist():
-            wrong.setdefault((result.data.path, result.data.utterances[index]), []).append(
-                (result, index)
-            )
+            utterance = result.data.path, result.data.utterances[index]
+            wrong.setdefault(utterance, []).append((result, index))
     if not wrong:
         return "<p>No model made an error.</p>"
     order = sorted(

@@ -12,14 +12,14 @@ import numpy as np
 from smallvox.config import dump_yaml
 from smallvox.data.archive import ArkWriter
 from smallvox.data.audio import AudioReader, Source
-from smallvox.data.batch import Arrays
+from smallvox.data.batch import Arrays, gather
 from smallvox.data.datadir import ARKS, DataDir
-from smallvox.data.tables import write_table
+from smallvox.data.tables import Table, write_table
 from smallvox.data.validate import check_pipes
 from smallvox.features.endpoints import detect
 from smallvox.features.frontend import FrontEnd, piece_groups
 from smallvox.features.mfcc import MfccConfig
-from smallvox.files import atomic, digest, locked, write_text
+from smallvox.files import DIGEST_GLOB, atomic, digest, locked, write_text
 from smallvox.jobs import Runner
 
 HIGHEST_RATE = 16_000
@@ -85,48 +85,48 @@ class Shard:
         }
 
 
+def _publish(data: DataDir, kind: str, shards: list[Shard], results: list[Arrays]) -> None:
+    """Write the tables. The scp table goes first and comes back last, so it marks them as whole."""
+    entries, lengths, inputs = Table(), dict[str, int](), Table()
+    for shard, result in zip(shards, results, strict=True):
+        ark, offsets = str(shard.ark), result["offsets"].tolist()
+        entries |= {key: f"{ark}:{at}" for key, at in zip(shard.keys, offsets, strict=True)}
+        lengths |= zip(shard.keys, result["frames"].tolist(), strict=True)
+        inputs |= zip(shard.keys, shard.inputs, strict=True)
+    scp = data.path / f"{kind}.scp"
+    if scp.exists() and not data.has(f"{kind}.yaml"):  # another program's: keep it
+        scp.replace(scp.with_suffix(".scp.old"))
+    scp.unlink(missing_ok=True)
+    if kind == "feats":
+        write_table(data.path / "utt2num_frames", lengths)
+    write_table(data.path / f"{kind}.inputs", inputs)
+    write_text(data.path / f"{kind}.yaml", dump_yaml(shards[0].front_end.settings()))
+    write_table(scp, entries)
+
+    arks, current = data.path / ARKS, {shard.ark.name for shard in shards}
+    for file in [*arks.glob(f"{kind}.*.{DIGEST_GLOB}.ark"), *arks.glob(".*.partial")]:
+        if file.name not in current:
+            file.unlink()
+
+
 def extract(data: DataDir, front_end: FrontEnd, runner: Runner, allow_pipes: bool) -> Arrays:
     """Write vad.scp or feats.scp. Returns each utterance's "frames" and "speech" frames."""
-    kind = "vad" if front_end.vad else "feats"
+    kind, directory = "vad" if front_end.vad else "feats", data.path.absolute()
     check_pipes(data, allow_pipes)
+    # In this order a recording is opened once for all its segments.
     order = sorted(range(len(data.sources)), key=data.sources.__getitem__)
     keys, sources = [data.utterances[i] for i in order], [data.sources[i] for i in order]
-    inputs = fingerprints(sources)
-    arks = data.path.absolute() / ARKS
-    runner = runner.keeping(data.path.absolute(), kind)
-    shards = []
+    inputs, shards = fingerprints(sources), []
+    runner = runner.keeping(directory, kind)
     for number, part in enumerate(runner.shards(len(keys)), 1):
         mark = digest(repr(front_end), " ".join(keys[part] + inputs[part]))
-        name = f"{kind}.{number}.{mark}.ark"
-        shards.append(
-            Shard(front_end, keys[part], sources[part], inputs[part], allow_pipes, arks / name)
-        )
+        ark = directory / ARKS / f"{kind}.{number}.{mark}.ark"
+        shards.append(Shard(front_end, keys[part], sources[part], inputs[part], allow_pipes, ark))
     with locked(data.path):
         results = runner(shards)
         if not all(shard.ark.exists() for shard in shards):  # removed since an interrupted run
             runner.clear()
             results = runner(shards)
-        scp = data.path / f"{kind}.scp"
-        if scp.exists() and not data.has(f"{kind}.yaml"):  # another program's: keep it
-            scp.replace(scp.with_suffix(".scp.old"))
-        scp.unlink(missing_ok=True)  # it comes back last, when all that goes with it is there
-        counts = {name: np.concatenate([r[name] for r in results]) for name in ("frames", "speech")}
-        if kind == "feats":
-            write_table(
-                data.path / "utt2num_frames",
-                dict(zip(keys, counts["frames"].tolist(), strict=True)),
-            )
-        write_table(data.path / f"{kind}.inputs", dict(zip(keys, inputs, strict=True)))
-        write_text(data.path / f"{kind}.yaml", dump_yaml(front_end.settings()))
-        entries = [
-            f"{ark}:{offset}"
-            for ark, result in zip((str(shard.ark) for shard in shards), results, strict=True)
-            for offset in result["offsets"].tolist()
-        ]
-        write_table(scp, dict(zip(keys, entries, strict=True)))
+        _publish(data, kind, shards, results)
         runner.clear()
-        for old in {*arks.glob(f"{kind}.*.{'[0-9a-f]' * 16}.ark"), *arks.glob(".*.partial")} - {
-            s.ark for s in shards
-        }:
-            old.unlink()
-    return {name: values[np.argsort(order)] for name, values in counts.items()}
+    return {name: values[np.argsort(order)] for name, values in gather(results).items()}

@@ -22,7 +22,7 @@ class Spectrum:
     def log_mel(self, cepstra: Array) -> Array:
         """frames x cepstra -> frames x mel bins."""
         if not self.config.use_energy:
-            return np.dot(cepstra, self.inverse)  # type: ignore[no-any-return]
+            return np.asarray(cepstra @ self.inverse)
         shape = cepstra[:, 1:] @ self.inverse[1:]
         scaled: Array = shape + (cepstra[:, 0] - np.log(np.exp(shape).sum(axis=1)))[:, None]
         return scaled

@@ -39,6 +39,16 @@ def _steps(audio: Iterable[Array], size: int) -> Iterator[tuple[Array, bool]]:
     yield rest, True
 
 
+def _loud_parts(
+    samples: Array, framing: Framing, config: VadConfig
+) -> Iterator[tuple[int, int, float]]:
+    """The first sample of each, one past its last, and its peak volume."""
+    found, centre = detect([samples], framing, config), framing.length // 2
+    for first, stop in np.transpose(runs(found.speech, found.volume)).tolist():
+        volume = float(found.volume.frames[first:stop].max())
+        yield first * framing.shift + centre, stop * framing.shift + centre, volume
+
+
 def find_words(
     audio: Iterable[Array], rate: int, min_pause: float = MIN_PAUSE
 ) -> Iterator[Stretch]:
@@ -55,26 +65,20 @@ def find_words(
         # detect() takes a very short recording for all word. Only a whole recording can be.
         if len(held) < (SHORT_SECONDS + 0.05) * rate and not (last and origin == 0):
             continue
-        found = detect([held], framing, config)
-        starts, ends = (
-            edge * framing.shift + framing.length // 2 for edge in runs(found.speech, found.volume)
-        )
-        done = 0 if len(starts) else max(0, len(held) - round(QUIET_KEPT * rate))
-        for start, end in zip(starts.tolist(), np.minimum(ends, len(held)).tolist(), strict=True):
-            if not (
-                last or len(held) - end >= min_pause * rate or end - start > LONGEST_WORD * rate
+        done, emitted = max(0, len(held) - round(QUIET_KEPT * rate)), 0
+        for start, end, volume in _loud_parts(held, framing, config):
+            if (
+                len(held) - end < min_pause * rate
+                and end - start < LONGEST_WORD * rate
+                and not last
             ):
-                done = max(done, start - round(QUIET_KEPT * rate))
+                done = max(emitted, start - round(QUIET_KEPT * rate))  # it may go on: wait
                 break
-            samples = np.concatenate([before, held[: end + context]])[
-                max(0, len(before) + start - context) :
-            ]
-            volume = float(
-                found.volume.frames[start // framing.shift - 1 : end // framing.shift].max()
-            )
+            around = np.concatenate([before, held[: end + context]])
+            samples = around[max(0, len(before) + start - context) :]
             inner = held[start + framing.length : end - framing.length]
             yield Stretch((origin + start) / rate, (origin + end) / rate, samples, inner, volume)
-            done = end
+            done = emitted = end
         before = np.concatenate([before, held[:done]])[-context:]
         held, origin = held[done:], origin + done
 

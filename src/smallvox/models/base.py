@@ -63,8 +63,3 @@ class Training:
         in_order = (np.diff(self.labels) >= 0).all()
         batch = self.batch if in_order else self.batch.take(np.argsort(self.labels, kind="stable"))
         return [batch.between(*ends) for ends in pairwise(offsets_of(np.bincount(self.labels)))]
-
-
-def gather(results: Sequence[Arrays]) -> Arrays:
-    """The arrays of several jobs, end to end."""
-    return {name: np.concatenate([result[name] for result in results]) for name in results[0]}

@@ -31,7 +31,7 @@ class Calibration:
 
     def confidence(self, scores: Array) -> Array:
         """The probability that the best label is right, if one of them is."""
-        return np.exp(log_softmax(self.sharpness * scores).max(axis=1))  # type: ignore[no-any-return]
+        return np.asarray(np.exp(log_softmax(self.sharpness * scores).max(axis=1)))
 
     def support(self, evidence: Array, labels: Array) -> Array:
         """How much better each utterance's label fits than speech in general does."""

@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 
 from smallvox.config import setting
-from smallvox.data.batch import Array, Arrays, Batch, blocks
+from smallvox.data.batch import Array, Arrays, Batch, blocks, gather
 from smallvox.errors import SmallvoxError
 from smallvox.features.transform import stack
-from smallvox.models.base import Training, gather
+from smallvox.models.base import Training
 from smallvox.models.kmeans import BLOCK_VALUES, distance_weights, lbg, with_ones
 
 BY_LABEL = True

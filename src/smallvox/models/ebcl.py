@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 
 from smallvox.config import setting
-from smallvox.data.batch import Array, Arrays, blocks
+from smallvox.data.batch import Array, Arrays, blocks, gather
 from smallvox.models import codebook
-from smallvox.models.base import Training, gather
+from smallvox.models.base import Training
 from smallvox.models.kmeans import BLOCK_VALUES, cell_sums, squared_distances
 
 CURVE = "squared error a frame"
@@ -58,7 +58,7 @@ def sample_energy(x: Array, sample: Array, width: float) -> Array:
     given = 1 / (weights(sample).sum(axis=1) + 1)  # with its own weight, a lone frame gives little
     everyone = np.arange(len(x))
     energy = np.concatenate([weights(everyone[r]) @ given for r in blocks(len(x), 256)])
-    return energy / (energy.max() or 1.0)  # type: ignore[no-any-return]
+    return np.asarray(energy / (energy.max() or 1.0))
 
 
 def search_clusters(core: Array, radius: float, share: float) -> list[Array]:
@@ -97,7 +97,7 @@ def prototype_energy(wins: Array, errors: Array) -> Array:
     """Wins over mean distance, so that a larger, tighter cluster has more. The mean is one."""
     typical = errors.sum() / wins.sum() or 1.0
     energy: Array = (wins + 1) / np.sqrt((errors + typical) / (wins + 1))
-    return energy / energy.mean()  # type: ignore[no-any-return]
+    return np.asarray(energy / energy.mean())
 
 
 def nearest(x: Array, prototypes: Array) -> tuple[Array, Array]:

@@ -97,7 +97,7 @@ def _exponentiate(joint: Array) -> tuple[Array, Array]:
 def _moments(terms: Array, shares: Array, full: bool) -> Array:
     """Each component's weighted sum of the terms, or of their outer products."""
     if not full:
-        return np.dot(shares, terms)  # type: ignore[no-any-return]
+        return np.asarray(shares @ terms)
     moments = []
     for share in shares:
         rows = np.flatnonzero(share > 1e-5)  # most frames are nothing to most components

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from smallvox.config import setting
-from smallvox.data.batch import Array, Arrays, Batch
-from smallvox.models.base import Training, gather
+from smallvox.data.batch import Array, Arrays, Batch, gather
+from smallvox.models.base import Training
 from smallvox.models.gaussians import Densities, Estimator, Mixture, variance_floor
 from smallvox.models.kmeans import kmeans
 

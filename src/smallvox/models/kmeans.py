@@ -31,7 +31,7 @@ def squared_distances(x: Array, centres: Array) -> Array:
 def cell_sums(x: Array, cells: Array, count: int) -> Array:
     """The sum of the rows of x in each cell."""
     if count * len(x) < BLOCK_VALUES * 8 and count <= 64:  # then a product is quicker
-        return ((cells == np.arange(count)[:, None]).astype(x.dtype) @ x).astype(np.float64)  # type: ignore[no-any-return]
+        return np.asarray((cells == np.arange(count)[:, None]).astype(x.dtype) @ x, np.float64)
     sizes = np.bincount(cells, minlength=count)
     by_cell = Batch(
         x.take(np.argsort(cells.astype(np.uint16), kind="stable"), 0), offsets_of(sizes)

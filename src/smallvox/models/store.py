@@ -16,7 +16,7 @@ from smallvox.data.arrays import pack, unpack
 from smallvox.data.batch import Batch
 from smallvox.errors import SmallvoxError
 from smallvox.features.frontend import FrontEnd
-from smallvox.files import atomic, digest, read_bytes, write_text
+from smallvox.files import DIGEST_GLOB, atomic, digest, read_bytes, write_text
 from smallvox.models.calibration import Calibration
 from smallvox.models.settings import parse_config
 from smallvox.models.system import System
@@ -69,7 +69,7 @@ def save(system: System, history: History, directory: Path) -> None:
     with atomic(directory / name, durable=True) as stream:
         stream.write(data)
     write_text(directory / DESCRIPTION, dump_yaml(description), durable=True)
-    for old in directory.glob(f"arrays.{'[0-9a-f]' * 16}.npz"):
+    for old in directory.glob(f"arrays.{DIGEST_GLOB}.npz"):
         if old.name != name:
             old.unlink()
 

@@ -104,15 +104,18 @@ class Fit:
                 data = replace(data, vary=lambda rng: prepare(augmenter(rng)))
         arrays: Arrays = module.train(data, member.config)
         if self.background and module.BY_LABEL:
-            # The same kind of model for all labels together: what any speech would score.
-            order = rng.permutation(len(data.batch))
-            count = np.searchsorted(np.cumsum(data.batch.lengths[order]), BACKGROUND_FRAMES) + 1
-            pool = data.batch.take(order[:count])
-            general = module.train(
-                Training(pool, np.zeros(len(pool), int), self.seed), member.config
-            )
-            arrays |= prefixed(general, BACKGROUND)
+            pool = _sample(data.batch, rng)  # as one label, it shows what any speech would score
+            everyone = Training(pool, np.zeros(len(pool), int), self.seed)
+            arrays |= prefixed(module.train(everyone, member.config), BACKGROUND)
         return arrays
+
+
+def _sample(batch: Batch, rng: np.random.Generator) -> Batch:
+    """About BACKGROUND_FRAMES frames, in pieces short enough to come from every label."""
+    pieces, _ = batch.cut(BACKGROUND_FRAMES // 100)
+    order = rng.permutation(len(pieces))
+    count = np.searchsorted(np.cumsum(pieces.lengths[order]), BACKGROUND_FRAMES) + 1
+    return pieces.take(order[:count])
 
 
 def _held_out(corpus: Corpus, config: ModelConfig, task: str) -> tuple[Corpus, Array]:
@@ -130,9 +133,9 @@ def _run(fits: Sequence[Fit], runner: Runner) -> list[Arrays]:
     """Whole fits run side by side. With processes to spare, a fit's labels do."""
     spare = runner.slurm is not None or runner.nj > len(fits)
     split = [spare and family(fit.member.family).BY_LABEL for fit in fits]
-    whole = iter(runner([fit for fit, by_label in zip(fits, split, strict=True) if not by_label]))
+    done = iter(runner([fit for fit, by_label in zip(fits, split, strict=True) if not by_label]))
     return [
-        fit(runner) if by_label else next(whole) for fit, by_label in zip(fits, split, strict=True)
+        fit(runner) if by_label else next(done) for fit, by_label in zip(fits, split, strict=True)
     ]
 
 
@@ -154,18 +157,14 @@ def train_system(
     if config.held_out and (probe := _held_out(corpus, config, task))[1].any():
         sets.append(probe)
     fits: list[Fit] = []
+    mfcc, calibrated = corpus.front_end.mfcc, len(sets) > 1
     for number, member in enumerate(config.members):
+        seed = config.seed * len(config.members) + number
         for data, held in sets:
             path = checkpoints and checkpoints / f"{len(fits)}.npz"
             checkpoint = FileCheckpoint(path, held is None) if path else Checkpoint()
-            labels, seed = (
-                np.searchsorted(names, data.labels),
-                config.seed * len(config.members) + number,
-            )
-            mfcc = corpus.front_end.mfcc
-            fits.append(
-                Fit(member, data.batch, labels, mfcc, seed, checkpoint, len(sets) > 1, held)
-            )
+            labels = np.searchsorted(names, data.labels)
+            fits.append(Fit(member, data.batch, labels, mfcc, seed, checkpoint, calibrated, held))
     results = _run(fits, runner)
 
     arrays: Arrays = {}
@@ -173,7 +172,7 @@ def train_system(
         arrays |= prefixed(result, f"{number}/")
     prior = [member.weight for member in config.members]
     calibration = Calibration(tuple(prior))
-    if len(sets) > 1:
+    if calibrated:
         evidence = np.stack([result["evidence"] for result in results[1::2]], axis=1)
         calibration = calibrate(evidence, fits[1].labels[fits[1].held], prior, task)
     lengths = usable_frames(corpus.batch, config)

@@ -10,9 +10,9 @@ import numpy as np
 
 from smallvox.config import dump_yaml, plain
 from smallvox.data.audio import AudioReader, Source
-from smallvox.data.batch import Arrays
+from smallvox.data.batch import Arrays, gather
 from smallvox.data.datadir import DataDir
-from smallvox.data.tables import UNKNOWN, write_table, write_tsv
+from smallvox.data.tables import UNKNOWN, Table, write_table, write_tsv
 from smallvox.data.validate import check_pipes
 from smallvox.errors import SmallvoxError, some
 from smallvox.evaluation.results import DECODING, OUTPUTS, Decoding
@@ -22,7 +22,6 @@ from smallvox.features.words import MIN_PAUSE
 from smallvox.files import locked, write_text
 from smallvox.jobs import Runner
 from smallvox.models import store
-from smallvox.models.base import gather
 from smallvox.models.system import choose_parts
 from smallvox.recognizer import Recognizer
 from smallvox.stages.train import RECORDINGS
@@ -31,13 +30,13 @@ from smallvox.step import log
 
 @dataclass(frozen=True)
 class Shard:
-    """Decodes some utterances. Its arrays have a row a word; `owner` is the word's utterance."""
+    """Decodes some utterances. "best" and "scores" have a row a word; "words" counts them."""
 
     model: Path
     ids: tuple[str, str]  # of the model and the data, so that new ones make this another job
     parts: tuple[int, ...]
     entries: Entries
-    sources: list[Source] | None  # to find several words in each
+    sources: list[Source]  # if given, each is searched for several words
     allow_pipes: bool
 
     def __call__(self) -> Arrays:
@@ -68,15 +67,26 @@ class Shard:
                 audio = reader.read(source, recognizer.sample_rate)
                 found.append(list(recognizer.words(audio, True, MIN_PAUSE)))
         words = [word for utterance in found for word in utterance]
-        scores = np.array([[word.scores[label] for label in labels] for word in words]).reshape(
-            -1, len(labels)
-        )
+        scores = np.array([[word.scores[label] for label in labels] for word in words])
+        scores = scores.reshape(-1, len(labels))
         return {
             "words": np.array([len(utterance) for utterance in found]),
             "best": scores.argmax(axis=1),
             "scores": scores,
             "repeats": np.zeros(len(sources), bool),
         }
+
+
+def _write_answers(out: Path, keys: list[str], labels: tuple[str, ...], found: Arrays) -> Table:
+    names = np.array([*labels, UNKNOWN], object)[found["best"]]
+    words = np.split(names, np.cumsum(found["words"])[:-1])
+    text = {key: " ".join(said) or UNKNOWN for key, said in zip(keys, words, strict=True)}
+    form = "\t".join(["%.4f"] * len(labels))
+    scores = (form % tuple(row.tolist()) for row in found["scores"])
+    rows = zip(np.repeat(keys, found["words"]), scores, strict=True)
+    write_tsv(out / "scores.tsv", rows, ["utterance", *labels])
+    write_table(out / "text", text)
+    return text
 
 
 def decode(
@@ -96,40 +106,24 @@ def decode(
         if not data.has("wav.scp"):
             raise SmallvoxError(f"{data.path}: --split needs audio, and there is no wav.scp")
         check_pipes(data, allow_pipes)
-    ids = stored.id, features.digest
+    ids, sources = (stored.id, features.digest), data.sources if split else []
     runner = runner.keeping(out.absolute(), "decode")
     shards = [
-        Shard(
-            model.absolute(),
-            ids,
-            parts,
-            entries[part],
-            data.sources[part] if split else None,
-            allow_pipes,
-        )
+        Shard(model.absolute(), ids, parts, entries[part], sources[part], allow_pipes)
         for part in runner.shards(len(keys))
     ]
     with locked(out):
         found = gather(runner(shards))
-        names = np.array([*system.labels, UNKNOWN], object)[found["best"]]
-        words = np.split(names, np.cumsum(found["words"])[:-1])
-        text = {key: " ".join(said) or UNKNOWN for key, said in zip(keys, words, strict=True)}
         for name in OUTPUTS:
             (out / name).unlink(missing_ok=True)
-        owners, form = np.repeat(keys, found["words"]), "\t".join(["%.4f"] * len(system.labels))
-        rows = (
-            (key, form % tuple(row.tolist()))
-            for key, row in zip(owners, found["scores"], strict=True)
+        text = _write_answers(out, keys, system.labels, found)
+        to_model, to_data = (
+            os.path.relpath(p.resolve(), out.resolve()) for p in (model, data.path)
         )
-        write_tsv(out / "scores.tsv", rows, ["utterance", *system.labels])
-        write_table(out / "text", text)
-        paths = (os.path.relpath(path.resolve(), out.resolve()) for path in (model, data.path))
         repeats = tuple(keys[index] for index in np.flatnonzero(found["repeats"]))
         seconds = round(time.monotonic() - started, 2)
-        write_text(
-            out / DECODING,
-            dump_yaml(plain(Decoding(next(paths), next(paths), *ids, split, seconds, repeats))),
-        )
+        decoding = Decoding(to_model, to_data, *ids, split, seconds, repeats)
+        write_text(out / DECODING, dump_yaml(plain(decoding)))  # last: it marks the rest as whole
         runner.clear()
     log.info("%s: %d utterances in %.1f s", out, len(keys), seconds)
     if silent := [key for key, said in text.items() if said == UNKNOWN]:
