@@ -1,24 +1,20 @@
 #!/usr/bin/env python3
 """Measure every model on seven tasks of real speech, and write docs/accuracy.md.
 
-`best` is also measured in noise, on words and voices it never learned, and member by member.
+`best` is also measured in noise, and member by member.
 """
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from tasks import CONF, NOISES, OPEN_SETS, TASKS, Task, long_recording, non_speech
+from tasks import CONF, NOISES, TASKS, Task
 
-from smallvox import Recognizer, step
+from smallvox import step
 from smallvox.data.batch import Arrays, gather
-from smallvox.data.tables import UNKNOWN
-from smallvox.evaluation.experiment import Fold, decide, made_by, mistakes, publish
+from smallvox.evaluation.experiment import Fold, made_by, mistakes, publish
 from smallvox.evaluation.markdown import table
-from smallvox.evaluation.outcome import Outcome
 from smallvox.jobs import Runner
 from smallvox.models.settings import ModelConfig, read_config
 from smallvox.models.system import System
@@ -26,7 +22,6 @@ from smallvox.models.training import Corpus, train_system
 
 MODELS = ("best", "fsmn", "hmm", "gmm", "lbg", "ebcl", "mq", "smq")
 SEEDS = (0, 1, 2)
-CONFIDENCES = (0, 0.5, 0.8, 0.95, 0.99, 1)
 Found = dict[str, list[Arrays]]  # for each model, a result for each seed
 
 
@@ -49,14 +44,7 @@ class Trial:
     def __call__(self) -> Arrays:
         system = train_system(self.fold[0], self.config, self.task.label, Runner())
         members = range(len(self.config.members)) if len(self.config.members) > 1 else ()
-        decided = decide(system, self.fold[1])
-        right = np.array(system.labels)[decided.best] == self.fold[1].labels
-        bins = np.digitize(decided.confidence, CONFIDENCES[1:-1])
-        sums = [
-            np.bincount(bins, w, len(CONFIDENCES) - 1) for w in (None, decided.confidence, right)
-        ]
         return {
-            "confidence": np.array([sums]),
             "errors": np.array([[errors(system, test) for test in (self.fold[1], *self.noisy)]]),
             "without": np.array([[errors(without(system, m), self.fold[1]) for m in members]]),
         }
@@ -122,79 +110,6 @@ def closed_set_tables(results: dict[Task, tuple[Found, int]], models: list[str])
     yield table(["Task", "All", *(f"Without {n}" for n in range(1, 5))], ablation)
 
 
-def confidence_table(results: dict[Task, tuple[Found, int]]) -> Iterator[str]:
-    sums = np.sum([found["best"][0]["confidence"] for found, _ in results.values()], axis=0)
-    rows = [
-        [f"{low}-{high}", int(count), f"{stated / count:.1%}", f"{right / count:.1%}"]
-        for (low, high), (count, stated, right) in zip(pairwise(CONFIDENCES), sums.T, strict=True)
-        if count
-    ]
-    yield "## The confidence of `best`, over all the tasks with seed 0"
-    yield table(["Confidence", "Tests", "Mean confidence", "Right"], rows)
-
-
-def open_set_tables(corpora: Path, runner: Runner) -> Iterator[str]:
-    rows = []
-    for task in OPEN_SETS:
-        ((train, test),) = task.folds(corpora)
-        system = train_system(
-            train, read_config(CONF / "best.yaml", task.label), task.label, runner
-        )
-        decided, known = (
-            decide(system, test, closed_set=False),
-            np.isin(test.labels, train.labels),
-        )
-        right = decided.known & (np.array(system.labels)[decided.best] == test.labels)
-        model = Recognizer(system)
-        sounds = [
-            model.recognize(x, model.sample_rate).label for x in non_speech(model.sample_rate)
-        ]
-        shares = [right[known], ~decided.known[known], ~decided.known[~known]]
-        shares.append(np.array(sounds) == UNKNOWN)
-        rows.append([task.name, task.split, *(f"{s.mean():.1%} of {len(s)}" for s in shares)])
-    yield "## `best` on words and voices that it never learned"
-    yield "Non-speech is made up: silence, hiss of three colours, mains hum and clicks."
-    yield table(
-        [
-            "Task",
-            "Train / test",
-            "Known, right",
-            "Known, rejected",
-            "Unknown, rejected",
-            "Non-speech, rejected",
-        ],
-        rows,
-        left=2,
-    )
-
-
-def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
-    train, clean, truth, signal, noise = long_recording(corpora)
-    noisy = [word + np.random.default_rng(0).normal(0, noise, len(word)) for word in clean]
-    started = time.monotonic()
-    model = Recognizer(train_system(train, read_config(CONF / "best.yaml", "word"), "word", runner))
-    seconds, rate, rows = time.monotonic() - started, model.sample_rate, []
-    for closed in (True, False):
-        outcomes = [
-            Outcome(truth, [model.recognize(word, rate, closed_set=closed).label for word in words])
-            for words in (clean, noisy)
-        ]
-        heard = " ".join(word.label for word in model.split(signal, rate, closed_set=closed))
-        outcomes.append(Outcome([" ".join(truth)], [heard]))
-        figures = (f"{1 - outcome.word_error_rate:.1%}" for outcome in outcomes)
-        rows.append(["--closed-set" if closed else "default", *figures, *outcomes[-1].edits[1:3]])
-    yield "## `best` on a long recording"
-    yield (
-        f"{len(truth)} Arabic test words, 0.3 to 1 s apart, over white noise 30 dB below "
-        f"the speech. Accuracy is 100% less the WER. Training on the {len(train.labels)} other "
-        f"speakers' utterances took {seconds:.0f} s with {runner.nj} processes."
-    )
-    yield table(
-        ["Mode", "Separate files", "Those in the same noise", "--split", "Insertions", "Deletions"],
-        rows,
-    )
-
-
 def main() -> None:
     parser = step.Parser(__doc__)
     parser.nj()
@@ -209,9 +124,6 @@ def main() -> None:
         "# Accuracy on real speech",
         made_by("bench/accuracy.py CORPORA"),
         *closed_set_tables(results, models),
-        *confidence_table(results),
-        *open_set_tables(args.corpora, runner),
-        *long_recording_table(args.corpora, runner),
     )
 
 

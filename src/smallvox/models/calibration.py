@@ -11,8 +11,7 @@ from smallvox.data.batch import Array
 
 FALSE_REJECTIONS = 0.04  # of held-out utterances that are recognised correctly
 # The threshold is at least this share of the way from a typical known utterance to a stranger.
-# Unknown words come nearer than the vocabulary's own other words do; unknown voices don't.
-LEEWAY = {"word": 0.35, "speaker": 0.5}
+LEEWAY = 0.35
 PRIOR_STRENGTH = 4.0  # how firmly a member's weight is held to its conf value
 
 
@@ -76,7 +75,7 @@ def _descend(scores: Array, labels: Array, prior: Array) -> tuple[Array, float]:
     return prior * np.exp(point[1:]), float(np.exp(point[0]))
 
 
-def calibrate(evidence: Array, labels: Array, prior: list[float], task: str) -> Calibration:
+def calibrate(evidence: Array, labels: Array, prior: list[float]) -> Calibration:
     weights, sharpness = _descend(evidence[:, :, :-1], labels, np.array(prior))
     closed = Calibration(tuple(weights.tolist()), sharpness, len(labels))
     scores = closed.fuse(evidence)
@@ -86,7 +85,5 @@ def calibrate(evidence: Array, labels: Array, prior: list[float], task: str) -> 
     known = closed.support(evidence, labels)[right]
     scores[np.arange(len(labels)), labels] = -np.inf  # as if its label had never been enrolled
     typical, stranger = np.median(known), np.median(closed.support(evidence, scores.argmax(axis=1)))
-    threshold = min(
-        np.quantile(known, FALSE_REJECTIONS), typical - LEEWAY[task] * (typical - stranger)
-    )
+    threshold = min(np.quantile(known, FALSE_REJECTIONS), typical - LEEWAY * (typical - stranger))
     return replace(closed, rejects=True, threshold=float(threshold))

@@ -174,7 +174,7 @@ def train_system(
     calibration = Calibration(tuple(prior))
     if calibrated:
         evidence = np.stack([result["evidence"] for result in results[1::2]], axis=1)
-        calibration = calibrate(evidence, fits[1].labels[fits[1].held], prior, task)
+        calibration = calibrate(evidence, fits[1].labels[fits[1].held], prior)
     lengths = usable_frames(corpus.batch, config)
     calibration = replace(calibration, short_word=int(np.quantile(lengths, 0.05)))
     known = tuple(names.tolist())

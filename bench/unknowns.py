@@ -1,0 +1,128 @@
+#!/usr/bin/env python3
+"""Measure `best` in use: <unk>, its confidence and long recordings. Writes docs/unknowns.md."""
+
+import time
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from tasks import CONF, OPEN_SETS, TASKS, long_recording, non_speech
+
+from smallvox import Recognizer, step
+from smallvox.data.tables import UNKNOWN
+from smallvox.evaluation.experiment import decide, made_by, publish
+from smallvox.evaluation.markdown import table
+from smallvox.evaluation.outcome import Outcome
+from smallvox.jobs import Runner
+from smallvox.models.settings import read_config
+from smallvox.models.training import train_system
+
+CONFIDENCES = (0, 0.5, 0.8, 0.95, 0.99, 1)
+
+
+def confidence_table(corpora: Path, runner: Runner) -> Iterator[str]:
+    tasks = [task for task in TASKS if task.name in ("TIDIGITS", "Mandarin words", "Arabic voices")]
+    stated, right = [], []
+    for task in tasks:
+        ((train, test),) = task.folds(corpora)
+        config = read_config(CONF / "best.yaml", task.label)
+        system = train_system(train, config, task.label, runner)
+        decided = decide(system, test)
+        stated += decided.confidence.tolist()
+        right += (np.array(system.labels)[decided.best] == test.labels).tolist()
+    bins = np.digitize(stated, CONFIDENCES[1:-1])
+    rows = [
+        [
+            f"{low}-{high}",
+            some.sum(),
+            f"{np.mean(stated, where=some):.1%}",
+            f"{np.mean(right, where=some):.1%}",
+        ]
+        for number, (low, high) in enumerate(pairwise(CONFIDENCES))
+        if (some := bins == number).any()
+    ]
+    yield "## Confidence"
+    yield f"On the tasks with the least to train on: {', '.join(task.name for task in tasks)}."
+    yield table(["Confidence", "Tests", "Mean confidence", "Right"], rows)
+
+
+def open_set_tables(corpora: Path, runner: Runner) -> Iterator[str]:
+    rows = []
+    for task in OPEN_SETS:
+        ((train, test),) = task.folds(corpora)
+        system = train_system(
+            train, read_config(CONF / "best.yaml", task.label), task.label, runner
+        )
+        decided, known = (
+            decide(system, test, closed_set=False),
+            np.isin(test.labels, train.labels),
+        )
+        right = decided.known & (np.array(system.labels)[decided.best] == test.labels)
+        model = Recognizer(system)
+        sounds = [
+            model.recognize(x, model.sample_rate).label for x in non_speech(model.sample_rate)
+        ]
+        shares = [right[known], ~decided.known[known], ~decided.known[~known]]
+        shares.append(np.array(sounds) == UNKNOWN)
+        rows.append([task.name, task.split, *(f"{s.mean():.1%} of {len(s)}" for s in shares)])
+    yield "## Words and voices that it never learned"
+    yield "Non-speech is made up: silence, hiss of three colours, mains hum and clicks."
+    yield table(
+        [
+            "Task",
+            "Train / test",
+            "Known, right",
+            "Known, rejected",
+            "Unknown, rejected",
+            "Non-speech, rejected",
+        ],
+        rows,
+        left=2,
+    )
+
+
+def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
+    train, clean, truth, signal, noise = long_recording(corpora)
+    noisy = [word + np.random.default_rng(0).normal(0, noise, len(word)) for word in clean]
+    started = time.monotonic()
+    model = Recognizer(train_system(train, read_config(CONF / "best.yaml", "word"), "word", runner))
+    seconds, rate, rows = time.monotonic() - started, model.sample_rate, []
+    for closed in (True, False):
+        outcomes = [
+            Outcome(truth, [model.recognize(word, rate, closed_set=closed).label for word in words])
+            for words in (clean, noisy)
+        ]
+        heard = " ".join(word.label for word in model.split(signal, rate, closed_set=closed))
+        outcomes.append(Outcome([" ".join(truth)], [heard]))
+        figures = (f"{1 - outcome.word_error_rate:.1%}" for outcome in outcomes)
+        rows.append(["--closed-set" if closed else "default", *figures, *outcomes[-1].edits[1:3]])
+    yield "## A long recording"
+    yield (
+        f"{len(truth)} Arabic test words, 0.3 to 1 s apart, over white noise 30 dB below "
+        f"the speech. Accuracy is 100% less the WER. Training on the {len(train.labels)} other "
+        f"speakers' utterances took {seconds:.0f} s with {runner.nj} processes."
+    )
+    yield table(
+        ["Mode", "Separate files", "Those in the same noise", "--split", "Insertions", "Deletions"],
+        rows,
+    )
+
+
+def main() -> None:
+    parser = step.Parser(__doc__)
+    parser.nj()
+    parser.path("--out", "the page to write", default=CONF.parent / "docs/unknowns.md")
+    parser.path("corpora", "the folder of corpora, as for accuracy.py")
+    args = parser.parse_args()
+    parts = open_set_tables, confidence_table, long_recording_table
+    publish(
+        args.out,
+        "# `best` in use",
+        made_by("bench/unknowns.py CORPORA"),
+        *(paragraph for part in parts for paragraph in part(args.corpora, step.runner(args))),
+    )
+
+
+if __name__ == "__main__":
+    step.run(main)
