@@ -9,12 +9,13 @@ from smallvox.config import Settings
 from smallvox.data.batch import Arrays
 from smallvox.evaluation.experiment import Fold, claims_table, measure, percent_right
 from smallvox.evaluation.markdown import document, table
-from smallvox.evaluation.statistics import verdict
+from smallvox.evaluation.statistics import p_value
 from smallvox.jobs import Runner
 from smallvox.models.settings import ModelConfig, read_config
 
 SIZES = (4, 8, 16, 32, 64)
-FEATURES = {"last-cep": 19, "deltas": 0}  # the paper's 20 MFCCs
+# The paper's 20 MFCCs. It doesn't say how they are scaled: this did best within the training takes.
+FEATURES = {"last-cep": 19, "deltas": 0, "cmvn": "level", "dynamic-range": 40}
 ABLATIONS: dict[str, Settings] = {
     "Start from connected components": {"share": 0},
     "Start from as many random frames": {"start": "random"},
@@ -86,15 +87,12 @@ def codebook_tables(front_ends: Mapping[str, list[Fold]], conf: Path, runner: Ru
     ]
     parts = {"EBCL in full": ebcl} | {name: found[name, ""] for name in ABLATIONS}
     ablation = [
-        [
-            name,
-            m["wrong"].sum(),
-            f"{m['sizes'].mean():.1f}",
-            f"{verdict(m['wrong'], ebcl['wrong'])[1]:.3f}",
-        ]
+        [name, m["wrong"].sum(), f"{m['sizes'].mean():.1f}", p_value(m["wrong"], ebcl["wrong"])]
         for name, m in parts.items()
     ]
     return document(
+        "Both methods use c0 to c19, with the level taken out of c0 and the spectrum floored 40 dB "
+        "below its peak, and plain Euclidean distortion.",
         f"### Table 1: recognition rate ({len(truth)} utterances)",
         table(["Word", *models], rates),
         "### Table 2: codewords, and time on one core for all the speakers",

@@ -13,7 +13,7 @@ import numpy as np
 from smallvox.data.batch import Array, Arrays, gather
 from smallvox.data.datadir import DataDir
 from smallvox.evaluation import markdown
-from smallvox.evaluation.statistics import verdict
+from smallvox.evaluation.statistics import p_value, verdict
 from smallvox.features.stored import GROUP_FRAMES, Features
 from smallvox.files import write_text
 from smallvox.jobs import Runner, cpu_count
@@ -102,12 +102,10 @@ def claims_table(claims: Sequence[tuple[str, Array, Array]]) -> str:
     """Each claim says that its first array is lower than its second, pair by pair."""
     rows = []
     for claim, ours, theirs in claims:
-        found, p = verdict(ours, theirs)
+        found, _ = verdict(ours, theirs)
         counted = ours.dtype == bool
         figures = (f"{a.sum()}" if counted else f"{a.mean():.3g}" for a in (ours, theirs))
-        rows.append(
-            [claim, found, " against ".join(figures), "< 0.001" if p < 0.001 else f"{p:.3f}"]
-        )
+        rows.append([claim, found, " against ".join(figures), p_value(ours, theirs)])
     return markdown.table(["Claim", "Verdict", "Measured", "p"], rows, left=2)
 
 
@@ -127,13 +125,7 @@ def endpoint_effect(
     for name in folds:
         on, off = found[name, True]["wrong"], found[name, False]["wrong"]
         rows.append(
-            [
-                name,
-                f"{on.sum()} / {len(on)}",
-                percent_right(on),
-                off.sum(),
-                f"{verdict(on, off)[1]:.3f}",
-            ]
+            [name, f"{on.sum()} / {len(on)}", percent_right(on), off.sum(), p_value(on, off)]
         )
     return markdown.table(["Test", "Errors", "Accuracy", "Errors with every frame kept", "p"], rows)
 

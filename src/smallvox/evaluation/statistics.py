@@ -31,3 +31,8 @@ def verdict(ours: Array, theirs: Array) -> tuple[str, float]:
     if p >= SIGNIFICANCE:
         return "within noise", p
     return "reproduced" if wins > losses else "not reproduced", p
+
+
+def p_value(ours: Array, theirs: Array) -> str:
+    p = verdict(ours, theirs)[1]
+    return "below 0.001" if p < 0.001 else f"{p:.3f}"
