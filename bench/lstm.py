@@ -21,7 +21,7 @@ from smallvox.models.base import Training
 from smallvox.models.settings import read_config
 
 EPOCHS = 8
-LSTM_UNITS = 44
+LSTM_UNITS = 39  # about as many parameters as the DFSMN
 KINDS = ("DFSMN, numpy", "DFSMN, numpy, Muon", "LSTM, PyTorch")
 
 

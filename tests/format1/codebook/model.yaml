@@ -37,6 +37,7 @@ vad:
   max-range: 45.0
   min-range: 4.0
   min-speech: 0.06
+  reach: 0.35
   min-pause: 0.2
   margin: 0.05
 model:
@@ -72,20 +73,20 @@ model:
     - 6
     distortion: squared
     iterations: 20
-    tolerance: 0.002
+    tolerance: 0.004
 calibration:
   weights:
   - 1.0
-  sharpness: 0.0023025493316963506
+  sharpness: 0.002232823574218144
   held-out: 18
   rejects: true
-  threshold: -217.00914563978031
+  threshold: -224.58875133115464
   short-word: 28
-arrays: arrays.edcc5be9cf305a01.npz
+arrays: arrays.6e1a303b04c90676.npz
 history:
   data: ../../d
-  data-digest: f761103d82c58c3e
+  data-digest: 085075c2547e15e5
   utterances: 72
   skipped: 0
   seconds: 0.07
-checksum: 533f4f42dedb4806
+checksum: 2a44809e7ccb926a

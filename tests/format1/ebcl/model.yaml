@@ -37,6 +37,7 @@ vad:
   max-range: 45.0
   min-range: 4.0
   min-speech: 0.06
+  reach: 0.35
   min-pause: 0.2
   margin: 0.05
 model:
@@ -79,16 +80,16 @@ model:
 calibration:
   weights:
   - 1.0
-  sharpness: 0.24602367519668966
+  sharpness: 0.24602366592366212
   held-out: 18
   rejects: true
-  threshold: -3.237033056308128
+  threshold: -3.2370337576580708
   short-word: 28
-arrays: arrays.09359d026287de83.npz
+arrays: arrays.23e4b93f8a6271a5.npz
 history:
   data: ../../d
-  data-digest: f761103d82c58c3e
+  data-digest: 085075c2547e15e5
   utterances: 72
   skipped: 0
-  seconds: 0.31
-checksum: e3cdc1f0785ac855
+  seconds: 0.24
+checksum: f53a03766b7a2379

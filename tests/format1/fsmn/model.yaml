@@ -37,6 +37,7 @@ vad:
   max-range: 45.0
   min-range: 4.0
   min-speech: 0.06
+  reach: 0.35
   min-pause: 0.2
   margin: 0.05
 model:
@@ -88,16 +89,16 @@ model:
 calibration:
   weights:
   - 1.0
-  sharpness: 1.0435515592113622
+  sharpness: 1.0435515115083371
   held-out: 18
   rejects: true
-  threshold: -0.26691929838724315
+  threshold: -0.26691933198102846
   short-word: 28
-arrays: arrays.ead3636e87fe7562.npz
+arrays: arrays.161a561ba2144cc3.npz
 history:
   data: ../../d
-  data-digest: f761103d82c58c3e
+  data-digest: 085075c2547e15e5
   utterances: 72
   skipped: 0
-  seconds: 0.24
-checksum: 17ad2d75f58ed311
+  seconds: 0.23
+checksum: 9b78e934c7245ea8

@@ -37,6 +37,7 @@ vad:
   max-range: 45.0
   min-range: 4.0
   min-speech: 0.06
+  reach: 0.35
   min-pause: 0.2
   margin: 0.05
 model:
@@ -119,16 +120,16 @@ calibration:
   weights:
   - 1.0618365465453596
   - 0.9323938199059483
-  sharpness: 1.9311201341681274
+  sharpness: 1.9293730395242281
   held-out: 18
   rejects: true
-  threshold: -0.09444731165994857
+  threshold: -0.1028034840728661
   short-word: 28
-arrays: arrays.c6868317a839d958.npz
+arrays: arrays.86351193692ad6f2.npz
 history:
   data: ../../d
-  data-digest: f761103d82c58c3e
+  data-digest: 085075c2547e15e5
   utterances: 72
   skipped: 0
-  seconds: 0.2
-checksum: 067d77da24dbbfc6
+  seconds: 0.19
+checksum: ec8db333e74c2757

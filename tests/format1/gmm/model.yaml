@@ -37,6 +37,7 @@ vad:
   max-range: 45.0
   min-range: 4.0
   min-speech: 0.06
+  reach: 0.35
   min-pause: 0.2
   margin: 0.05
 model:
@@ -77,16 +78,16 @@ model:
 calibration:
   weights:
   - 1.0
-  sharpness: 0.7715243109429181
+  sharpness: 0.45163736380563696
   held-out: 18
   rejects: true
-  threshold: -1.5147989644368516
+  threshold: -0.8862331120981355
   short-word: 28
-arrays: arrays.23adb477d9e3f30e.npz
+arrays: arrays.0d5f41e3a2f140b3.npz
 history:
   data: ../../d
-  data-digest: f761103d82c58c3e
+  data-digest: 085075c2547e15e5
   utterances: 72
   skipped: 0
   seconds: 0.08
-checksum: d73e9ccf8458ef9f
+checksum: 20106df823d9c078

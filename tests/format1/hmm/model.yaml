@@ -37,6 +37,7 @@ vad:
   max-range: 45.0
   min-range: 4.0
   min-speech: 0.06
+  reach: 0.35
   min-pause: 0.2
   margin: 0.05
 model:
@@ -75,16 +76,16 @@ model:
 calibration:
   weights:
   - 1.0
-  sharpness: 0.37195169431212477
+  sharpness: 0.3841422178977515
   held-out: 18
   rejects: true
-  threshold: 0.13134009165487548
+  threshold: 0.14915826295812984
   short-word: 28
-arrays: arrays.0f32f88b942af406.npz
+arrays: arrays.82a906fa0e8fb372.npz
 history:
   data: ../../d
-  data-digest: f761103d82c58c3e
+  data-digest: 085075c2547e15e5
   utterances: 72
   skipped: 0
   seconds: 0.12
-checksum: d935d5b171c5f497
+checksum: 43c8a9819b5c8023
