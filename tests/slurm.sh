@@ -50,12 +50,12 @@ slurmd -N localhost
 
 fail() { echo "FAILED: $*" >&2 && exit 1; }
 wait_for() {
-  for _ in $(seq 600); do "$@" && return || sleep 0.1; done
+  for _ in $(seq 600); do if "$@"; then return; else sleep 0.1; fi; done
   cat "$work"/slurm*.log >&2
   fail "waiting for $*"
 }
 node_is_idle() { [ "$(sinfo --noheader --format=%t 2>/dev/null)" = idle ]; }
-is_running() { squeue --noheader --array --states=running --format=%i | grep -q '_0$'; }
+is_running() { squeue --noheader --array --states=running --format=%i | grep '_0$' >/dev/null; }
 submitted() { find "$1" -name '*_0_log.out' | wc -l; }
 wait_for node_is_idle
 

@@ -7,14 +7,14 @@ here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 stage=0          # the first stage to run
 stop_stage=2     # the last stage to run
 corpus=          # your copy of the corpus; without it, the corpus is downloaded
-work_dir=$here   # where data/, exp/ and RESULTS.md are written
+work_dir=$here   # where data/ and RESULTS.md are written
 nj=              # parallel jobs (default: one a core)
 
 . "$here/utils/parse_options.sh"
 . "$here/utils/stages.sh"
 . "$here/path.sh"
 lock_work_dir
-data=$work_dir/data exp=$work_dir/exp shared=$here/../../conf
+data=$work_dir/data shared=$here/../../conf
 
 if begin_stage 0 "prepare the data"; then
   "$here/local/prepare_data.py" ${corpus:+--corpus="$corpus"} "$work_dir"
