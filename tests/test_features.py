@@ -180,7 +180,9 @@ def test_each_endpoint_step_widens_the_last():
     ]
     signal = np.concatenate(parts) + rng.normal(0, 10, 13600)
     found = detect(
-        [signal.astype(np.float32)], BASE.framing, VadConfig(scale="linear", low=0.1, high=0.2)
+        [signal.astype(np.float32)],
+        BASE.framing,
+        VadConfig(scale="linear", low=0.1, high=0.2, reach=1.0),
     )
     starts = [np.flatnonzero(marks)[0] for marks in (found.loud, found.widened, found.fricatives)]
     np.testing.assert_allclose(starts, [90, 70, 50], atol=2)
