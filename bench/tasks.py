@@ -10,10 +10,12 @@ import numpy as np
 
 from smallvox.data import corpora
 from smallvox.data.audio import FULL_SCALE, load
-from smallvox.data.batch import Array
+from smallvox.data.batch import Array, offsets_of
 from smallvox.data.folder import Take
 from smallvox.evaluation.experiment import Fold
+from smallvox.features.endpoints import VadConfig, detect
 from smallvox.features.extract import with_rate
+from smallvox.features.framing import Framing
 from smallvox.features.frontend import FrontEnd, whole
 from smallvox.features.mfcc import read_mfcc_config
 from smallvox.models.training import Corpus
@@ -167,16 +169,20 @@ OPEN_SETS = (
 )
 
 
-def long_recording(root: Path) -> tuple[Corpus, list[Array], list[str], Array, float]:
-    """The training set; 200 test words; their labels; the words joined; its noise level."""
+def long_recording(root: Path) -> tuple[Corpus, list[Array], list[str], Array, float, Array]:
+    """Training data; 200 words; their labels; the words joined; its noise; when each ends."""
     (test,), rng = [test for _, test in ARABIC.splits(root)], np.random.default_rng(0)
     train = [t for t in corpora.ARABIC_DIGITS.read(root / ARABIC.folder) if t not in test]
     chosen, rate = [test[i] for i in rng.permutation(len(test))[:200]], FOLDERS[ARABIC.folder][1]
     words = [load(take.source, rate) / FULL_SCALE for take in chosen]
-    signal = np.concatenate([np.pad(word, (0, int(rng.uniform(0.3, 1) * rate))) for word in words])
+    padded = [np.pad(word, (0, int(rng.uniform(0.3, 1) * rate))) for word in words]
+    signal, framing = np.concatenate(padded), Framing(rate, rate // 40, rate // 100)
+    marks = (detect([word], framing, VadConfig(margin=0.0)).speech for word in words)
+    lasts = [np.flatnonzero(speech)[-1] * framing.shift + framing.length for speech in marks]
+    ends = (offsets_of([len(part) for part in padded])[:-1] + lasts) / rate
     noise = float(np.concatenate(words).std() * 10**-1.5)
     signal = signal + rng.normal(0, noise, len(signal))
-    return ARABIC.corpus(root, train), words, [take.word for take in chosen], signal, noise
+    return ARABIC.corpus(root, train), words, [take.word for take in chosen], signal, noise, ends
 
 
 def non_speech(rate: int) -> Iterator[Array]:

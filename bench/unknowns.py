@@ -10,6 +10,7 @@ import numpy as np
 from tasks import CONF, OPEN_SETS, TASKS, long_recording, non_speech
 
 from smallvox import Recognizer, step
+from smallvox.data.batch import Array
 from smallvox.data.tables import UNKNOWN
 from smallvox.evaluation.experiment import decide, made_by, publish
 from smallvox.evaluation.markdown import table
@@ -82,8 +83,21 @@ def open_set_tables(corpora: Path, runner: Runner) -> Iterator[str]:
     )
 
 
+def delays(model: Recognizer, signal: Array, ends: Array) -> Array:
+    """How much of a stream had come, past the end of each word, when the word was answered."""
+    size, fed = model.sample_rate // 50, [0.0]
+
+    def chunks() -> Iterator[Array]:
+        for start in range(0, len(signal), size):
+            fed[0] = (start + size) / model.sample_rate
+            yield signal[start : start + size]
+
+    words = model.stream(chunks(), model.sample_rate)
+    return np.array([fed[0] - ends[np.abs(ends - word.end).argmin()] for word in words])
+
+
 def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
-    train, clean, truth, signal, noise = long_recording(corpora)
+    train, clean, truth, signal, noise, ends = long_recording(corpora)
     noisy = [word + np.random.default_rng(0).normal(0, noise, len(word)) for word in clean]
     started = time.monotonic()
     model = Recognizer(train_system(train, read_config(CONF / "best.yaml", "word"), "word", runner))
@@ -106,6 +120,12 @@ def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
     yield table(
         ["Mode", "Separate files", "Those in the same noise", "--split", "Insertions", "Deletions"],
         rows,
+    )
+    late = delays(model, signal, ends)
+    yield (
+        f"As a stream, the median answer came {np.median(late):.2f} s of audio after its word "
+        f"ended, as found in the separate file. {(late <= 0.5).sum()} of {len(late)} came within "
+        f"0.5 s, and the latest after {late.max():.2f} s."
     )
 
 

@@ -19,7 +19,19 @@ from smallvox.models.settings import read_config
 from smallvox.models.training import Corpus, train_system
 
 LAYERS = [
-    *("errors", "limits", "files", "config", "data", "jobs", "slurm", "step", "features", "models"),
+    *(
+        "errors",
+        "limits",
+        "files",
+        "progress",
+        "config",
+        "data",
+        "jobs",
+        "slurm",
+        "step",
+        "features",
+        "models",
+    ),
     *("evaluation", "recognizer", "stages", "scaffold", "cli", "__main__", "__init__"),
 ]
 SOURCE = ROOT / "src/smallvox"

@@ -8,18 +8,17 @@ import os
 import pickle
 import shutil
 import signal
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from smallvox.data.arrays import pack, unpack
 from smallvox.data.batch import Arrays
 from smallvox.errors import SmallvoxError
 from smallvox.files import atomic, digest
+from smallvox.progress import progress
 
-T = TypeVar("T")
 Job = Callable[[], Arrays]
 Task = tuple[Job, Path | None]
 SHARD_UTTERANCES = 500
@@ -36,32 +35,6 @@ def one_blas_thread() -> None:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1)
-
-
-def progress_bar(name: str) -> Callable[[int, int], None]:
-    """A function to call with (done, total). It draws on a terminal, and never in a log."""
-    if not sys.stderr.isatty():
-        return lambda done, total: None
-    from tqdm import tqdm
-
-    tqdm.monitor_interval = 0  # its thread would be running when workers fork
-    bar = tqdm(desc=name, leave=False)
-
-    def show(done: int, total: int) -> None:
-        bar.total = total
-        bar.update(done - bar.n) if done else bar.refresh()
-        if done == total:
-            bar.close()
-
-    return show
-
-
-def progress(items: Iterable[T], total: int, name: str) -> Iterator[T]:
-    show = progress_bar(name)
-    show(0, total)
-    for done, item in enumerate(items, 1):
-        show(done, total)
-        yield item
 
 
 def execute(job: Job, keep: Path | None) -> Arrays:

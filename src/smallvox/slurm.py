@@ -8,7 +8,8 @@ from pathlib import Path
 
 from smallvox.config import build, read_yaml, setting
 from smallvox.errors import SmallvoxError, raise_all
-from smallvox.jobs import Task, execute, one_blas_thread, progress
+from smallvox.jobs import Task, execute, one_blas_thread
+from smallvox.progress import progress
 
 POLL_SECONDS = 1.0
 

@@ -10,6 +10,7 @@ from smallvox.data.datadir import OF_AUDIO, OF_FEATURES, TABLES, DataDir
 from smallvox.data.tables import invert, parse_table, write_table
 from smallvox.errors import SmallvoxError, raise_all
 from smallvox.files import locked
+from smallvox.progress import progress
 
 
 class Inspection:
@@ -61,7 +62,7 @@ class Inspection:
             except SmallvoxError as error:
                 self.bad.setdefault(key, str(error))
         with AudioReader(allow_pipes) as reader:
-            for source, key in sorted(sources):
+            for source, key in progress(sorted(sources), len(sources), "checking"):
                 try:
                     recording = reader.open(source.path)
                     start, end = recording.span(source)

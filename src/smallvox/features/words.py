@@ -9,8 +9,9 @@ from smallvox.data.batch import Array
 from smallvox.features.endpoints import SHORT_SECONDS, VadConfig, detect, runs
 from smallvox.features.framing import Framing
 
-MIN_PAUSE = 0.25  # seconds, as are the next four
-STEP = 0.1
+MIN_PAUSE = 0.25  # seconds, as are the next five
+STEP = 0.05
+REACH = 0.25  # beyond the loud part: a breath after the word must not hold its answer back
 CONTEXT = 0.12  # of the pause goes with each side of a word, as it would in a file of its own
 QUIET_KEPT = 1.0  # is enough to know the level of the noise
 LONGEST_WORD = 10.0
@@ -54,9 +55,7 @@ def find_words(
 ) -> Iterator[Stretch]:
     """Each word comes out as soon as the pause after it has lasted `min_pause` seconds."""
     framing = Framing(rate, rate // 40, rate // 100)
-    config = VadConfig(
-        low=0.15, reach=LONGEST_WORD, min_range=CONTRAST, min_pause=min_pause, margin=0.0
-    )
+    config = VadConfig(reach=REACH, min_range=CONTRAST, min_pause=min_pause, margin=0.0)
     context = round(CONTEXT * rate)
     held, origin = np.zeros(0, np.float32), 0  # what has come since the last word, and from when
     before = held  # the end of what came earlier

@@ -18,12 +18,13 @@ from smallvox.features.mfcc import MfccConfig
 from smallvox.features.stored import Features
 from smallvox.features.transform import transform
 from smallvox.files import atomic
-from smallvox.jobs import Runner, progress_bar
+from smallvox.jobs import Runner
 from smallvox.models import family
 from smallvox.models.base import Checkpoint, Run, Training, run_here
 from smallvox.models.calibration import Calibration, calibrate
 from smallvox.models.settings import Member, ModelConfig
 from smallvox.models.system import BACKGROUND, System, Voter, prefixed, usable_frames
+from smallvox.progress import progress_bar
 
 BACKGROUND_FRAMES = 50_000
 TRIAL_FRAMES = 200  # speakers are held out in pieces this long: the length of a typical trial

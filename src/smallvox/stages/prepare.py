@@ -26,6 +26,7 @@ from smallvox.data.validate import Inspection
 from smallvox.errors import SmallvoxError, raise_all, some
 from smallvox.features.words import find_takes
 from smallvox.files import digest
+from smallvox.progress import progress
 from smallvox.step import Parser, log
 
 TEST_SHARE = 0.2
@@ -117,7 +118,7 @@ def _check_files(takes: list[Take]) -> None:
     """Name every bad file now, by the name that its owner knows."""
     problems = []
     with AudioReader() as reader:
-        for take in takes:
+        for take in progress(takes, len(takes), "checking"):
             try:
                 reader.open(take.source.path).check(take.source)
             except SmallvoxError as error:
