@@ -4,7 +4,8 @@ family: fusion              # a weighted sum of the members' scores
 
 seed: 0                     # of every random choice
 held-out: 0.25              # share of the data that sets the confidence, and tests <unk>
-threshold: -0.36            # for <unk>, unless the bank or the background need more; 0 finds one for the training voices
+threshold: -0.36            # for <unk>, at the lowest; 0 finds one for the training voices
+leeway: 0.16                # the threshold lies no further than this below a typical held-out take
 
 encoder:
   name: openai/whisper-base # or openai/whisper-tiny, OWNER/MODEL@REVISION, or a folder with model.safetensors
@@ -67,6 +68,7 @@ connected:
 
 # With --task keyword, these are laid over the first settings.
 keyword:
+  threshold: -0.31          # for <unk>, at the lowest; hours of talk hold nearer misses than a list of words
   encoder:
     context: 0              # s; in running speech, other words lie there
     augment:

@@ -19,9 +19,7 @@ def conf(tmp_path_factory):
     whisper = save_random_whisper(folder.with_name("whisper"))
     for path in folder.iterdir():
         text = path.read_text().replace("name: openai/whisper-base", f"name: {whisper}")
-        text = text.replace(
-            "threshold: -0.36", "threshold: 0"
-        )  # which is for Whisper's own weights
+        text = re.sub(r"threshold: -[\d.]+", "threshold: 0", text)  # are for Whisper's own weights
         for key, value in {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}.items():
             text = re.sub(rf"(?m)^(\s*{key}): \d+", rf"\1: {value}", text)
         path.write_text(text)

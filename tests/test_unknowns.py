@@ -9,8 +9,12 @@ from helpers import DEMO, ROOT, demo, fails, ok, samples, small_corpus, table
 
 from smallvox import Recognizer, SmallvoxError
 from smallvox.evaluation.unknowns import weaknesses
+from smallvox.pipeline.experiment import read_corpus
+from smallvox.pipeline.jobs import Runner
 from smallvox.pipeline.others import read_others
 from smallvox.system.others import TALK, WORDS, Use
+from smallvox.system.settings import read_config
+from smallvox.system.training import train_system
 
 BANK = ROOT / "local/bank"
 UNKNOWN_WORDS = [
@@ -138,3 +142,22 @@ def test_a_background_folder_where_the_run_would_write_is_left_alone(tmp_path):
     shutil.copy(demo(), own)
     assert "only read" in fails("run.sh", "--work-dir", tmp_path, "--background", own)
     assert [file.name for file in own.iterdir()] == [demo().name]
+
+
+@pytest.mark.parametrize("name", ["lbg", "ebcl"])
+def test_the_bank_doesnt_lift_a_codebooks_threshold_above_its_own_takes(trained, name):
+    assert np.median(Recognizer.load(trained / "exp" / name).system.rejection.known) > 0
+
+
+def test_a_given_threshold_rises_to_its_leeway_below_the_held_out_takes(trained):
+    corpus = read_corpus(trained / "data/train")
+    one_voice = replace(corpus, speakers=np.full(len(corpus.labels), "anna"))
+
+    def median_margin(corpus, threshold):
+        changes = {"threshold": threshold, "leeway": 2, "templates": 2}
+        config = read_config(ROOT / "conf/dtw.yaml", "word", changes)
+        return np.median(train_system(corpus, config, "word", Runner()).rejection.known)
+
+    assert median_margin(corpus, -100) == pytest.approx(2, abs=0.05)
+    assert median_margin(one_voice, -100) == pytest.approx(2.8, abs=0.05)
+    assert median_margin(corpus, -0.01) < 0

@@ -7,10 +7,10 @@ import numpy as np
 from smallvox.data.batch import Array
 from smallvox.system.answers import AnySystem
 from smallvox.system.calibration import DEFAULT_SENSITIVITY
+from smallvox.system.rejection import SEVERAL_VOICES
 
 MANY_REJECTED, MANY_LET_IN, MANY_A_MINUTE = 0.15, 0.25, 1.0
 LEAST_EVENTS = 3  # fewer rejections or false words than this may be chance
-SEVERAL_VOICES = 3
 EXPLANATION = (
     "The default mode may answer <unk>. Right and rejected are shares of the test's known labels. "
     "The rest was kept out of training: near misses are halves of two takes (for voices, the other "

@@ -6,6 +6,8 @@ import numpy as np
 
 from smallvox.data.batch import Array
 
+SEVERAL_VOICES = 3  # from so many, held-out takes say something about other people's
+
 
 @dataclass(frozen=True)
 class Rejection:

@@ -49,6 +49,7 @@ class Options:
     seed: int = setting(0, 0, 2**32 - 1)
     held_out: float = setting(0.25, 0, 0.5)
     threshold: float = setting(0.0, -1e6, 1e6)
+    leeway: float = setting(0.0, 0, 1e6)
     frames_a_state: float = setting(3.0, 1, 100)
     encoder: EncoderConfig = EncoderConfig()  # noqa: RUF009
 

@@ -12,7 +12,8 @@ from smallvox.system.connected import ConnectedSystem
 from smallvox.system.corpus import Corpus
 from smallvox.system.held_out import HeldOut
 from smallvox.system.others import BACKGROUND, SOUNDS, TALK, WORDS, Others, Use
-from smallvox.system.rejection import Rejection
+from smallvox.system.rejection import SEVERAL_VOICES, Rejection
+from smallvox.system.settings import ModelConfig
 from smallvox.system.sound_filter import SoundFilter, summaries
 from smallvox.system.spotting import candidates
 from smallvox.system.system import System
@@ -20,6 +21,7 @@ from smallvox.system.system import System
 AnySystem = TypeVar("AnySystem", System, ConnectedSystem)
 NEAR_MISS = 0.75  # this quantile of the near misses is as near as an unknown word usually comes
 LEEWAY = 0.35  # the threshold lies this share of the way from there to a typical known take
+ONE_VOICE_LEEWAY = 1.4  # times a conf file's: other people's takes lie further off
 FALSE_REJECTIONS = 0.04  # of the held-out voices or strings, at most
 LET_IN = 0.03  # of each kind of other sound, at most
 TALK_LET_IN = 0.1  # by a connected model: real strings fit worse than the spliced ones held out
@@ -46,6 +48,19 @@ def _from_held_out(held: HeldOut, task: str) -> float:
         return float(min(poor, (1 - LEEWAY) * typical + LEEWAY * np.median(near_misses)))
     threshold = (1 - LEEWAY) * np.quantile(near_misses, NEAR_MISS) + LEEWAY * typical
     return float(min(poor, threshold) if task == "connected" else threshold)
+
+
+def _voices(corpus: Corpus) -> int:
+    """Where none are named, each utterance is its own speaker."""
+    return int((np.unique(corpus.speakers, return_counts=True)[1] > 1).sum())
+
+
+def _from_conf(config: ModelConfig, held: HeldOut, voices: int) -> float:
+    """Where takes match their word closely, so do words that sound like it."""
+    if not (config.leeway and held.right.any()):
+        return config.threshold
+    leeway = config.leeway * (1 if voices >= SEVERAL_VOICES else ONE_VOICE_LEEWAY)
+    return max(config.threshold, float(np.median(held.known[held.right])) - leeway)
 
 
 def _letting_in(evidence: Array, share: float) -> float:
@@ -118,7 +133,10 @@ def with_threshold(
     """`corpus` is the training data."""
     if not system.config.held_out:
         return system
-    threshold = system.config.threshold or _from_held_out(held, system.task)
+    if system.config.threshold:
+        threshold = _from_conf(system.config, held, _voices(corpus))
+    else:
+        threshold = _from_held_out(held, system.task)
     scale_from = held.near_misses
     if others:
         setting = _part(system, others, Use.THRESHOLD, run)
@@ -149,6 +167,6 @@ def _tested(
         words = np.append(words, np.full(max(0, test.of_kind(WORDS).sum() - len(words)), -np.inf))
         minutes = test.seconds[~test.of_kind(WORDS)].sum() / 60
     known, near_misses = map(system.calibration.margins, (held.known, held.near_misses[1::2]))
-    voices = (np.unique(corpus.speakers, return_counts=True)[1] > 1).sum()
+    voices = _voices(corpus)
     rejection = Rejection(known, near_misses, words, stray, np.array(minutes), np.array(voices))
     return replace(system, rejection=rejection)
