@@ -73,7 +73,7 @@ def bank(front_end: FrontEnd) -> Others:
 
 def trained(corpus: Corpus, config: ModelConfig, task: str, workers: Workers) -> System:
     """As stage 3 does it."""
-    others = None if task == "speaker" else bank(corpus.front_end)
+    others = None if task == "speaker" and not config.cohort else bank(corpus.front_end)
     return train_system(corpus, config, task, workers, others=others)
 
 

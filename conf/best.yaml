@@ -59,72 +59,89 @@ members:
 
 # With --task speaker, these members replace the ones above.
 speaker:
+  cohort: 30                # made-up voices that a score is measured against
+  threshold: 3.8            # for <unk> with three voices, above the mean of the others; 0 finds one for this session
   members:
-    # Adapted mixtures compare voices sound by sound. They grow with the amount of speech.
+    # Adapted mixtures compare voices sound by sound. These two hold from one day to another.
     - family: gmm           # see its own conf file for the other keys
-      weight: 0.7           # before held-out data adjusts it
+      weight: 1             # of its scores
+      short-weight: 0.6     # times that, for a second of speech or less
+      start: adapted        # per-label, pooled or adapted
+      components: 64        # Gaussians a speaker, at most
+      relevance: 36         # frames that the shared mean counts as
+      kmeans-iterations: 4  # at most
+      iterations: 5         # of EM
+      features:
+        dynamic-range: 60   # dB below the peak at which the spectrum is floored
+        last-cep: 24        # index of the last
+        cmvn: mean-variance # per utterance, which takes the channel out
+      augment:
+        copies: 2           # varied copies of each piece to train on
+        channel: 3          # dB; spread of a random frequency response
+        room: 0.7           # share of the copies that get a room's echoes
+        band: 0.25          # share of the copies that get a telephone's upper edge
+        noise: 0.3          # share of the copies that get white, pink or babble noise
+        min-snr: 15         # dB
+    - family: gmm           # see its own conf file for the other keys
+      weight: 0.8           # of its scores
+      short-weight: 0.9     # times that, for a second of speech or less
+      start: adapted        # per-label, pooled or adapted
+      components: 64        # Gaussians a speaker, at most
+      relevance: 36         # frames that the shared mean counts as
+      kmeans-iterations: 4  # at most
+      iterations: 5         # of EM
+      features:
+        dynamic-range: 60   # dB below the peak at which the spectrum is floored
+        last-cep: 19        # index of the last
+        cmvn: mean          # per utterance, which takes the channel out
+      augment:
+        copies: 2           # varied copies of each piece to train on
+        channel: 3          # dB; spread of a random frequency response
+        room: 0.7           # share of the copies that get a room's echoes
+        band: 0.25          # share of the copies that get a telephone's upper edge
+        noise: 0.3          # share of the copies that get white, pink or babble noise
+        min-snr: 15         # dB
+    # The mean spectrum is half voice and half microphone. A short trial has little else to go by.
+    - family: gmm           # see its own conf file for the other keys
+      weight: 0.3           # of its scores
+      short-weight: 1.5     # times that, for a second of speech or less
       start: adapted        # per-label, pooled or adapted
       components: 128       # Gaussians a speaker, at most
-      min-frames: 700       # frames a Gaussian; less speech gets fewer Gaussians
-      kmeans-iterations: 5  # at most
-      iterations: 8         # of EM
+      relevance: 12         # frames that the shared mean counts as
+      kmeans-iterations: 4  # at most
+      iterations: 5         # of EM
       features:
-        endpoints: false    # keep only the frames that stage 2 marked as speech
-        first-cep: 1        # index of the first cepstrum used
-        last-cep: 32        # index of the last
-        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
+        dynamic-range: 60   # dB below the peak at which the spectrum is floored
+        first-cep: 1        # c0 is loudness, which says nothing about who speaks
+        last-cep: 32        # index; the higher ones hold the pitch
+        cmvn: none          # the channel stays in
       augment:
-        copies: 1           # varied copies of each utterance to train on
-        noise: 0.9          # share of the utterances that get white, pink or babble noise
-    - family: gmm           # see its own conf file for the other keys
-      weight: 0.5           # before held-out data adjusts it
-      start: adapted        # per-label, pooled or adapted
-      components: 16        # Gaussians a speaker, at most
-      covariance: full      # diagonal or full
-      min-frames: 3000      # frames a Gaussian; less speech gets fewer Gaussians
-      kmeans-iterations: 5  # at most
-      iterations: 8         # of EM
+        copies: 1           # varied copies of each piece to train on
+        band: 0.4           # share of the copies that get a telephone's upper edge
+        noise: 0.3          # share of the copies that get white, pink or babble noise
+        min-snr: 15         # dB
+    # A supervector leaves out what varies with the words, the room and the noise.
+    - family: supervector   # see docs/methods.md
+      weight: 3             # of its scores
+      short-weight: 2       # times that, for a second of speech or less
+      components: 128       # Gaussians of the shared mixture
+      sharpness: 0.5        # power of the responsibilities; below 1, a frame counts for more Gaussians
+      relevance: 2          # frames that a Gaussian's own mean counts as
+      piece: 50             # frames; pieces this long show how one voice varies
+      directions: 100       # of that variation, which are shrunk
       features:
-        endpoints: false    # keep only the frames that stage 2 marked as speech
-        first-cep: 1        # index of the first cepstrum used
-        last-cep: 39        # index of the last
-        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
-        deltas: 0           # orders of differences appended
+        dynamic-range: 60   # dB below the peak at which the spectrum is floored
+        first-cep: 1        # c0 is loudness, which says nothing about who speaks
+        last-cep: 32        # index; the higher ones hold the pitch
+        cmvn: none          # the channel stays in
+        deltas: 1           # orders of differences appended
       augment:
-        copies: 1           # varied copies of each utterance to train on
-        noise: 0.9          # share of the utterances that get white, pink or babble noise
-    # A voice's own covariances carry over to words that it never enrolled with.
-    - family: gmm           # see its own conf file for the other keys
-      weight: 0.2           # before held-out data adjusts it
-      start: pooled         # per-label, pooled or adapted
-      components: 2         # Gaussians a speaker, at most
-      covariance: full      # diagonal or full
-      variance-floor: 0.4   # share of the variance of all the frames
-      iterations: 3         # of EM
-      features:
-        endpoints: false    # keep only the frames that stage 2 marked as speech
-        first-cep: 1        # index of the first cepstrum used
-        last-cep: 32        # index of the last
-        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
-    # The network learns what separates these particular voices.
-    - family: fsmn          # see its own conf file for the other keys
-      weight: 0.3           # before held-out data adjusts it
-      layers: 2             # hidden layers with a memory block
-      stack: 1              # frames joined into one step
-      chunk: 20             # frames; a longer utterance is trained on in pieces
-      epochs: 5             # passes over the data
-      batch-size: 64        # utterances
-      input-noise: 0.5      # standard deviations of noise added to the inputs
-      features:
-        endpoints: false    # keep only the frames that stage 2 marked as speech
-        first-cep: 1        # index of the first cepstrum used
-        last-cep: 39        # index of the last
-        cmvn: none          # per utterance: none, level (c0 only), mean or mean-variance
-        deltas: 0           # orders of differences appended
-      augment:
-        tempo: 0.1          # log of the largest further factor on pace alone
-        channel: 1          # dB; spread of a random frequency response
-        noise: 0.4          # share of the utterances that get white, pink or babble noise
+        copies: 2           # varied copies of each piece to train on
+        channel: 3          # dB; spread of a random frequency response
+        room: 0.7           # share of the copies that get a room's echoes
+        band: 0.25          # share of the copies that get a telephone's upper edge
+        noise: 0.3          # share of the copies that get white, pink or babble noise
+        min-snr: 15         # dB
 
 # With --task connected, these members replace the first ones. Their scores are added frame by frame.
 connected:

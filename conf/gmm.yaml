@@ -21,12 +21,20 @@ features:
 
 # With --task speaker, these are laid over the settings above.
 speaker:
-  start: adapted       # MAP adaptation of the means
-  relevance: 8         # frames that the background's mean counts as
+  start: adapted        # MAP adaptation of the means
+  components: 64        # Gaussians a speaker
+  iterations: 5         # of EM
+  relevance: 36         # frames that the shared mean counts as
+  cohort: 30            # made-up voices that a score is measured against
+  threshold: 1.6        # for <unk> with three voices, above the mean of the others; 0 finds one for this session
   features:
-    endpoints: false   # even the pauses carry a voice's breath and room
-    dynamic-range: 0   # dB; no floor
-    first-cep: 1       # c0 is loudness, which says nothing about who speaks
-    last-cep: 32       # index; the higher ones hold the pitch
-    cmvn: none         # the mean spectrum is much of what tells voices apart
-    deltas: 2          # orders
+    dynamic-range: 60   # dB below the peak at which the spectrum is floored
+    last-cep: 24        # index of the last
+    cmvn: mean-variance # per utterance, which takes the channel out
+  augment:
+    copies: 2           # varied copies of each piece to train on
+    channel: 3          # dB; spread of a random frequency response
+    room: 0.7           # share of the copies that get a room's echoes
+    band: 0.25          # share of the copies that get a telephone's upper edge
+    noise: 0.3          # share of the copies that get white, pink or babble noise
+    min-snr: 15         # dB

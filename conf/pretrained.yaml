@@ -34,6 +34,69 @@ members:
     part: 10                # frames; every part of a word that is this long must match
     filler: 0.6             # distance a frame that the search for keywords gives to any other sound
 
+# With --task speaker, these are laid over the settings above.
+speaker:
+  cohort: 30                # made-up voices that a score is measured against
+  threshold: 3.4            # for <unk> with three voices, above the mean of the others; 0 finds one for this session
+  leeway: 0                 # held-out pieces share their session, so they say little of other days
+  encoder:
+    layers: [1, 2, 3]       # the early ones still hear who speaks
+    context: 0              # s
+    augment:
+      copies: 2             # varied copies of each piece
+      enough: 40            # copies a voice
+      speed: 0              # another speed is another voice
+      pitch: 0              # and so is another pitch
+      tempo: 0              # log of the largest factor on pace
+      max-snr: 25           # dB
+  members:
+    - family: supervector   # see docs/methods.md
+      source: encoder       # or feats, for the cepstra
+      weight: 4             # of its scores
+      short-weight: 1       # times that, for a second of speech or less
+      components: 1         # so the vector is the mean frame
+      piece: 12             # frames; pieces this long show how one voice varies
+      directions: 400       # of that variation, which are shrunk
+      ridge: 0.1            # share of its mean variance that is added to every direction
+    # The mixtures are two of best's, without the channel and with it.
+    - family: gmm           # see its own conf file for the other keys
+      weight: 1             # of its scores
+      short-weight: 0.75    # times that, for a second of speech or less
+      start: adapted        # per-label, pooled or adapted
+      components: 64        # Gaussians a speaker, at most
+      relevance: 36         # frames that the shared mean counts as
+      kmeans-iterations: 4  # at most
+      iterations: 5         # of EM
+      features:
+        dynamic-range: 60   # dB below the peak at which the spectrum is floored
+        last-cep: 24        # index of the last
+        cmvn: mean-variance # per utterance, which takes the channel out
+      augment:
+        copies: 2           # varied copies of each piece to train on
+        channel: 3          # dB; spread of a random frequency response
+        room: 0.7           # share of the copies that get a room's echoes
+        band: 0.25          # share of the copies that get a telephone's upper edge
+        noise: 0.3          # share of the copies that get white, pink or babble noise
+        min-snr: 15         # dB
+    - family: gmm           # see its own conf file for the other keys
+      weight: 0.3           # of its scores
+      short-weight: 1.7     # times that, for a second of speech or less
+      start: adapted        # per-label, pooled or adapted
+      components: 128       # Gaussians a speaker, at most
+      relevance: 12         # frames that the shared mean counts as
+      kmeans-iterations: 4  # at most
+      iterations: 5         # of EM
+      features:
+        dynamic-range: 60   # dB below the peak at which the spectrum is floored
+        first-cep: 1        # c0 is loudness, which says nothing about who speaks
+        last-cep: 32        # index; the higher ones hold the pitch
+        cmvn: none          # the channel stays in
+      augment:
+        copies: 1           # varied copies of each piece to train on
+        band: 0.4           # share of the copies that get a telephone's upper edge
+        noise: 0.3          # share of the copies that get white, pink or babble noise
+        min-snr: 15         # dB
+
 # With --task connected, these are laid over the settings above.
 connected:
   held-out: 0.1             # share of the data that sets the insertion penalty and the confidence

@@ -50,9 +50,11 @@ def parsers() -> tuple[step.Parser, dict[str, step.Parser]]:
     init.path("directory", "a new or empty directory")
     info = commands.add_parser("info", help="describe a model")
     info.path("model", "a model directory, such as exp/best")
-    enroll = commands.add_parser("enroll", help="add a word, or takes of one, to a copy of a model")
+    enroll = commands.add_parser(
+        "enroll", help="add a word or a voice, or more of one, to a copy of a model"
+    )
     enroll.path("model", "a model directory, such as exp/pretrained")
-    enroll.add_argument("label", metavar="LABEL", help="a new word, or one that the model knows")
+    enroll.add_argument("label", metavar="LABEL", help="a new one, or one that the model knows")
     enroll.add_argument("files", nargs="+", metavar="FILE", help="a take each, or folders of them")
     enroll.path("--out", "the directory of the new model", metavar="NEW_MODEL", required=True)
 
@@ -193,9 +195,10 @@ def enroll(args: argparse.Namespace) -> None:
     paths = [path for name in args.files for path in audio_in(name)]
     new = old.enroll(args.label, paths)
     new.save(args.out)
-    what = "a new word" if len(new.labels) > len(old.labels) else "which it knew"
+    noun = "voice" if new.system.task == "speaker" else "word"
+    what = f"a new {noun}" if len(new.labels) > len(old.labels) else "which it knew"
     takes = f"{len(paths)} take{'s' * (len(paths) > 1)}"
-    print(f"{args.out}: {len(new.labels)} words, with {takes} of {args.label}, {what}")
+    print(f"{args.out}: {len(new.labels)} {noun}s, with {takes} of {args.label}, {what}")
 
 
 def main() -> int:

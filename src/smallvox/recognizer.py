@@ -74,7 +74,7 @@ class Recognizer:
             store.save(self.system, self._history, path)
 
     def enroll(self, label: str, audios: Iterable[Any] | PathLike) -> "Recognizer":
-        """A new model, which has learned these takes too. The label may be a new word."""
+        """A new model, which has learned these takes too. The label may be new."""
         from smallvox.system.enrolment import enroll, require_enrolling
 
         system = require_enrolling(self.system)
@@ -157,10 +157,11 @@ class Recognizer:
 
     def _take(self, audio: Any, name: str) -> Array:
         samples = np.zeros(0, np.float32)
+        limit = limits.VOICE_SECONDS if self.system.task == "speaker" else limits.TAKE_SECONDS
         for block in self._blocks(audio, None):
-            if len(samples := np.append(samples, block)) > limits.TAKE_SECONDS * self.sample_rate:
+            if len(samples := np.append(samples, block)) > limit * self.sample_rate:
                 raise SmallvoxError(
-                    f"{name}: longer than the limit of {limits.TAKE_SECONDS} s for one take; give "
+                    f"{name}: longer than the limit of {limit} s for one take; give "
                     "each take a file of its own"
                 )
         return samples

@@ -17,6 +17,8 @@ WARP_STEPS = 9
 NOISE_FRAMES = 2000
 BABBLE_VOICES = 5
 HUM_CORNERS, HUM_SNRS = (60, 350), (3, 25)  # Hz, decibels
+ECHO_SECONDS, ECHO_DECIBELS = (0.15, 0.8), (-12, 3)  # to fall by 60 dB; over the direct sound
+BAND_EDGES = (3300, 4300)  # Hz
 PART_FRAMES = 4096
 
 
@@ -30,6 +32,8 @@ class AugmentConfig:
     pad: int = setting(0, 0, 1000)
     gain: float = setting(0.0, 0, 60)
     channel: float = setting(0.0, 0, 30)
+    room: float = setting(0.0, 0, 1)
+    band: float = setting(0.0, 0, 1)
     noise: float = setting(0.0, 0, 1)
     min_snr: float = setting(5.0, -20, 100)
     max_snr: float = setting(30.0, -20, 100)
@@ -40,7 +44,9 @@ class AugmentConfig:
     @property
     def active(self) -> bool:
         spectral = self.speed, self.gain, self.channel, self.noise, self.hum, self.frequency_mask
-        return any((*spectral, self.tempo, self.shift, self.pad, self.time_mask))
+        return any(
+            (*spectral, self.room, self.band, self.tempo, self.shift, self.pad, self.time_mask)
+        )
 
 
 class Augmenter:
@@ -52,11 +58,11 @@ class Augmenter:
     def __init__(
         self, config: AugmentConfig, source: FeatureSource, speech: Batch, seed: int
     ) -> None:
-        self.config, self.spectrum = config, source.likely_spectrum
+        self.config, self.spectrum, self.shift = config, source.likely_spectrum, source.shift
         if source.spectrum:
             self.noises = _noises(speech, source.spectrum, np.random.default_rng(seed))
         else:  # warps and channels are linear in any cepstra, but noise needs their true scale
-            self.config = replace(config, noise=0.0, hum=0.0)
+            self.config = replace(config, noise=0.0, hum=0.0, room=0.0, band=0.0)
         if not self.spectrum:  # there is no way to make a frame quiet
             self.config = replace(self.config, pad=0)
         else:
@@ -104,6 +110,8 @@ class Augmenter:
             np.copyto(log_mel, batch.spread(batch.mean(log_mel)), where=masked)
         log_mel += batch.spread(curves.astype(np.float32))
         power: Array = np.exp(log_mel, out=log_mel)
+        if config.room:
+            _add_echoes(batch.with_frames(power), config.room, self.shift, rng)
         if config.noise and self.spectrum:
             kind = rng.integers(len(self.noises), size=count)
             time = ranges(rng.integers(NOISE_FRAMES, size=count), batch.lengths) % NOISE_FRAMES
@@ -118,6 +126,11 @@ class Augmenter:
             power += noise
         if config.hum and self.spectrum:
             power += _hum(batch.with_frames(power), self.spectrum, config.hum, rng)
+        if config.band and self.spectrum:
+            edges = np.where(
+                rng.random(count) < config.band, rng.uniform(*BAND_EDGES, count), np.inf
+            )
+            power[batch.spread(self.spectrum.hertz > edges[:, None])] *= 1e-8
         return power
 
 
@@ -175,6 +188,17 @@ def _curves(count: int, bins: int, decibels: float, rng: np.random.Generator) ->
     waves = np.cos(np.pi * order * (np.arange(bins) + 0.5) / bins) / order**0.5
     curves: Array = rng.standard_normal((count, len(order))) @ waves * (0.9 * decibels * NEPERS)
     return curves
+
+
+def _add_echoes(power: Batch, share: float, shift: float, rng: np.random.Generator) -> None:
+    """A room for a share of the utterances: each band's power lingers, and dies away unevenly."""
+    from scipy.signal import lfilter
+
+    for direct in (own for own in power if rng.random() < share):
+        decay = 1e-6 ** (shift / rng.uniform(*ECHO_SECONDS))
+        echoes = lfilter([0, 1 - decay], [1, -decay], direct, axis=0)
+        echoes *= np.exp(rng.uniform(*ECHO_DECIBELS) * NEPERS) * rng.gamma(4, 1 / 4, direct.shape)
+        direct += echoes
 
 
 def _hum(power: Batch, spectrum: Spectrum, share: float, rng: np.random.Generator) -> Array:

@@ -13,6 +13,7 @@ FAMILIES = {
     "ebcl": "smallvox.models.ebcl",
     "hmm": "smallvox.models.hmm",
     "fsmn": "smallvox.models.fsmn",
+    "supervector": "smallvox.models.supervector",
     "templates": "smallvox.models.templates",
 }
 

@@ -52,7 +52,7 @@ class InParts(Protocol):
 
 @runtime_checkable
 class Enrolling(Protocol):
-    """It can learn further takes without the first ones. It has no model of all speech."""
+    """It can learn further takes without the first ones."""
 
     def enrolled(self, data: "Training", old_labels: Array) -> Self:
         """`old_labels` has each of its labels' numbers among those that `data` goes by."""
@@ -60,7 +60,7 @@ class Enrolling(Protocol):
 
 @runtime_checkable
 class Verifying(Protocol):
-    """It has its own measure of whether an utterance is a label at all."""
+    """It has its own measure of whether an utterance is a label, and no model of all speech."""
 
     def evidence(self, batch: Batch, scores: Array) -> Array:
         """utterances x labels, given its scores of the batch."""

@@ -180,7 +180,9 @@ class Estimator:
             mixture = self.maximise(moments)
         return mixture, curve
 
-    def adapt(self, prior: Mixture, relevance: float, iterations: int) -> tuple[Mixture, Array]:
+    def adapt(
+        self, prior: Mixture, relevance: float | Array, iterations: int
+    ) -> tuple[Mixture, Array]:
         """MAP adaptation of the means: each counts its prior as `relevance` frames."""
         mixture, curve, dim = prior, np.zeros(iterations), len(self.origin)
         for iteration in range(iterations):

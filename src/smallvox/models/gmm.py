@@ -1,6 +1,6 @@
 """One Gaussian mixture a label. The score is the mean log-likelihood of the frames."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from smallvox.config import setting
 from smallvox.data.batch import Array, Batch, blocks
+from smallvox.errors import SmallvoxError
 from smallvox.models.base import Diagnostics, Family, Trained, Training
-from smallvox.models.gaussians import Densities, Estimator, Mixture, variance_floor
+from smallvox.models.gaussians import Densities, Estimator, Mixture, end_to_end, variance_floor
 from smallvox.models.kmeans import kmeans
 
 POOL_FRAMES = 100_000  # a sample of this size stands for all labels' frames
@@ -32,6 +33,8 @@ class Config:
 class Model:
     config: Config
     mixtures: Mixture  # the labels', end to end
+    prior: Mixture | None = None  # that they were adapted from,
+    frames: Array | None = None  # each on this many frames
 
     @cached_property
     def _groups(self) -> list[Densities]:
@@ -42,6 +45,23 @@ class Model:
         size = self.config.components
         frame_scores = (group.mixtures(batch.frames, group.count // size) for group in self._groups)
         return np.hstack([batch.mean(scores.T.astype(np.float64)) for scores in frame_scores])
+
+    def enrolled(self, data: Training, old_labels: Array) -> "Model":
+        """A known label's means count as the frames that they were adapted on."""
+        if self.prior is None or self.frames is None:
+            raise SmallvoxError("this gmm can't enrol; train one with `start: adapted`")
+        size, prior = self.config.components, self.prior
+        frames = np.zeros(max(data.label_count, old_labels.max() + 1))
+        frames[old_labels], mixtures = self.frames, [prior] * len(frames)
+        for label, rows in zip(old_labels, blocks(len(self.mixtures.weights), size), strict=True):
+            mixtures[label] = self.mixtures[rows][: len(prior.weights)]
+        for label in np.unique(data.labels):
+            x = data.batch.take(data.labels == label).frames
+            relevance = self.config.relevance + frames[label] * prior.weights[:, None]
+            estimator = Estimator(x, prior.full, np.zeros(x.shape[1]))
+            mixtures[label], _ = estimator.adapt(mixtures[label], relevance, 1)
+            frames[label] += len(x)
+        return Model(self.config, end_to_end(mixtures, size), prior, frames)
 
 
 def _start(x: Array, config: Config, floor: Array, seed: list[int]) -> tuple[Estimator, Mixture]:
@@ -80,7 +100,10 @@ def train(data: Training, config: Config) -> Trained[Model]:
     trained = data.train_each_label(Model, config, partial(_train_label, floor, shared))
     if background_curve is None:
         return trained
-    return Trained(trained.model, Diagnostics(background_curve[None], trained.diagnostics.sizes))
+    model = replace(
+        trained.model, prior=shared, frames=np.bincount(data.labels, data.batch.lengths)
+    )
+    return Trained(model, Diagnostics(background_curve[None], trained.diagnostics.sizes))
 
 
 FAMILY = Family(Config, train, Model, "log-likelihood a frame", lambda config: config.components)

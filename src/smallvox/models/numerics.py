@@ -9,3 +9,7 @@ def log_softmax(logits: Array) -> Array:
     shifted = logits - logits.max(axis=-1, keepdims=True)
     result: Array = shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return result
+
+
+def unit_length(x: Array) -> Array:
+    return np.asarray(x / np.sqrt(np.vecdot(x, x) + 1e-12)[..., None])

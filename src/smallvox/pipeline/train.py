@@ -38,7 +38,7 @@ def _log_members(system: AnySystem) -> None:
             log.debug("%s iteration %d: %s %.4f", name, iteration, family(name).curve, value)
         if sizes is None:
             continue
-        by_label = dict(zip(system.labels, sizes.tolist(), strict=True))
+        by_label = dict(zip(system.labels, sizes.tolist(), strict=False))  # a cohort follows
         log.debug("%s sizes: %s", name, by_label)
         wanted_size = family(name).wanted_size
         wanted = wanted_size(member.config.model) if wanted_size else 0
@@ -106,11 +106,18 @@ def train(
 
     write_text(directory / "log" / "skipped.txt", "".join(f"{key}\n" for key in skipped))
     others = None
-    if bank and task != "speaker" and config.held_out and corpus.front_end.source.rate:
+    if (
+        bank
+        and (task != "speaker" or config.cohort)
+        and config.held_out
+        and corpus.front_end.source.rate
+    ):
         others = read_others(corpus.front_end, bank, background, allow_pipes)
         inputs += background_inputs(background)
     elif background:
-        log.info("  the background isn't used: it takes audio, words and a `held-out` above 0")
+        log.info(
+            "  the background isn't used: it takes audio, a `held-out` and, for voices, a `cohort`"
+        )
     work = digest(*(found.fingerprint for found in inputs), repr((config, corpus.front_end)), task)
     checkpoints = directory / ".checkpoints" / work
     if checkpoints.exists():

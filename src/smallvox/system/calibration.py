@@ -57,7 +57,9 @@ def _loss(scores: Array, labels: Array) -> float:
     return float(-((1 - doubt) * right + doubt * np.logaddexp.reduce(log_p, axis=1)).sum())
 
 
-def fit_weights(scores: Array, labels: Array, prior: Array) -> tuple[Array, float]:
+def fit_weights(
+    scores: Array, labels: Array, prior: Array, fixed: bool = False
+) -> tuple[Array, float]:
     """Weights and the inverse temperature, by coordinate search on their few logarithms."""
 
     def cost(point: Array) -> float:
@@ -66,7 +68,7 @@ def fit_weights(scores: Array, labels: Array, prior: Array) -> tuple[Array, floa
 
     point = np.zeros(1 + len(prior))
     point[0] = -np.log(np.einsum("mul,m->ul", scores, prior).std(axis=1).mean() or 1)
-    moves = np.eye(len(point))[: len(point) if len(prior) > 1 else 1]
+    moves = np.eye(len(point))[: len(point) if len(prior) > 1 and not fixed else 1]
     least = cost(point)
     for step in np.repeat([1, 0.3, 0.1, 0.03], 4):
         for move in (*moves * step, *moves * -step):
@@ -75,8 +77,9 @@ def fit_weights(scores: Array, labels: Array, prior: Array) -> tuple[Array, floa
     return prior * np.exp(point[1:]), float(np.exp(point[0]))
 
 
-def calibrate(scores: Array, labels: Array, prior: list[float]) -> Calibration:
+def calibrate(scores: Array, labels: Array, prior: list[float], fixed: bool = False) -> Calibration:
+    """With `fixed`, the weights stay at their prior."""
     if scores.shape[2] == 1:  # a single keyword has no rival
         return Calibration(tuple(prior), held_out=len(labels))
-    weights, inverse_temperature = fit_weights(scores, labels, np.array(prior))
+    weights, inverse_temperature = fit_weights(scores, labels, np.array(prior), fixed)
     return Calibration(tuple(weights.tolist()), inverse_temperature, len(labels))

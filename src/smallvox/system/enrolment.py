@@ -1,4 +1,4 @@
-"""Adding a word, or takes of one, to a trained system."""
+"""Adding a word or a voice, or takes of one, to a trained system."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,9 @@ from smallvox.errors import SmallvoxError, raise_all
 from smallvox.features.frontend import whole
 from smallvox.models.base import Diagnostics, Enrolling, Scorer, run_here
 from smallvox.system.answers import AnySystem
+from smallvox.system.cohort import in_pieces
 from smallvox.system.corpus import Corpus, checksums
+from smallvox.system.encoding import with_encoded
 from smallvox.system.system import System, usable_frames
 from smallvox.system.training import examples_of
 
@@ -22,8 +24,9 @@ from smallvox.system.training import examples_of
 def require_enrolling(system: AnySystem) -> System:
     if not (isinstance(system, System) and system.can_enroll):
         raise SmallvoxError(
-            "this model can't enrol: `pretrained` and `dtw` can, with --task word. For any other, "
-            "add the recordings to the corpus and train again"
+            "this model can't enrol: for words `pretrained` and `dtw` can, and for voices `gmm`, "
+            "`best` and `pretrained`. For any other, add the recordings to the corpus and "
+            "train again"
         )
     return system
 
@@ -38,8 +41,8 @@ def enroll(system: System, label: str, takes: Sequence[Array], names: Sequence[s
     recordings = np.union1d(system.recordings, checksums(batch))
     audio = np.array([partial(np.asarray, take) for take in takes])
     labels = np.full(len(takes), label)
-    corpus = Corpus(front_end.audible(batch), labels, labels, front_end, audio)
-    lengths = usable_frames(corpus.batch, config)
+    corpus = Corpus(batch, labels, labels, front_end, audio)
+    lengths = usable_frames(front_end.audible(batch), config)
     raise_all(
         [
             f"{names[n]}: holds no speech; record it again"
@@ -48,17 +51,23 @@ def enroll(system: System, label: str, takes: Sequence[Array], names: Sequence[s
     )
 
     vocabulary = np.union1d(system.labels, [label])
-    examples = examples_of(corpus.without_repeats(), vocabulary, config, run_here)
-    old_labels, members = np.searchsorted(vocabulary, system.labels), []
+    corpus = corpus.without_repeats()
+    if config.cohort:  # as in training
+        corpus = with_encoded(in_pieces(corpus), run_here)
+    corpus = replace(corpus, batch=front_end.audible(corpus.batch))
+    examples, members = examples_of(corpus, vocabulary, config, run_here), []
+    old_labels = np.searchsorted(vocabulary, system.labels)
+    old_labels = np.append(old_labels, len(vocabulary) + np.arange(config.cohort))
     for member in system.members:
         data = examples.training(member.config, config.seed, np.random.default_rng(config.seed))
         model = cast(Enrolling, member.model).enrolled(data, old_labels)
         members.append(replace(member, model=cast(Scorer, model), diagnostics=Diagnostics()))
     short_word = min(system.calibration.short_word, int(lengths.min()))
+    calibration = replace(system.calibration, short_word=short_word)
     return replace(
         system,
         labels=tuple(vocabulary.tolist()),
         members=tuple(members),
-        calibration=replace(system.calibration, short_word=short_word),
+        calibration=calibration,
         recordings=recordings,
     )

@@ -33,14 +33,16 @@ def with_near_misses(takes: Batch, labels: Array) -> Batch:
     return Batch.join([takes, replace(spliced(speech), encoded=encoded)])
 
 
-def evidence_of(scores: Array, ratios: Array, labels: Array, weights: Sequence[float]) -> HeldOut:
+def evidence_of(
+    scores: Array, ratios: Array, labels: Array, weights: Sequence[float], normalised: bool
+) -> HeldOut:
     """Both are members x trials x labels. Any trials after the labelled ones are near misses."""
     fused, ratio = np.einsum("mul,m->ul", scores, weights), ratios.sum(axis=0)
     best, rows = fused.argmax(axis=1), np.arange(len(labels))
     evidence = ratio[np.arange(len(best)), best]
     near_misses = evidence[len(labels) :]
     if not len(near_misses):  # the best other voice, as if the right one had never been enrolled
-        fused[rows, labels], plain_sum = -np.inf, scores.sum(axis=0)
+        fused[rows, labels], plain_sum = -np.inf, ratio if normalised else scores.sum(axis=0)
         rivals = plain_sum[rows, fused.argmax(axis=1)] - plain_sum[rows, labels]
         near_misses = ratio[rows, labels] + rivals
     return HeldOut(evidence[rows], best[rows] == labels, near_misses)

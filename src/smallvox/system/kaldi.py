@@ -34,4 +34,4 @@ def diag_gmms(system: AnySystem) -> list[str]:
         }
         body = "".join(f"<{name}> {_numbers(values)}\n" for name, values in fields.items())
         texts.append(f"<DiagGMM>\n{body}</DiagGMM>\n")
-    return texts
+    return texts[: len(system.labels)]  # without any cohort

@@ -18,6 +18,7 @@ from smallvox.system.settings import MemberConfig, ModelConfig
 from smallvox.system.sound_filter import SoundFilter
 
 Model = TypeVar("Model", covariant=True)
+SHORT, LONG = 1.0, 4.0  # seconds of speech, between which `short-weight` fades out
 
 
 def single_precision(encoded: Batch | None) -> Batch:
@@ -32,6 +33,7 @@ class Member(Generic[Model]):
     model: Model
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     background: Model | None = None  # the same kind of model, of all the labels' speech as one
+    cohort: int = 0  # the model's last labels are so many made-up voices
 
     def inputs(self, batch: Batch) -> Batch:
         if self.config.encoded:
@@ -80,12 +82,36 @@ def restore_members(
         kind, source = model_of(member.family), front_end.source
         trained, general = Trained.restore(kind, member.model, arrays), under(arrays, "background")
         background = restore(kind, general, config=member.model) if general else None
-        members.append(Member(member, source, trained.model, trained.diagnostics, background))
+        model, diagnostics = trained.model, trained.diagnostics
+        members.append(Member(member, source, model, diagnostics, background, config.cohort))
     return tuple(members)
+
+
+def _voice_scores(member: Member[Scorer], batch: Batch) -> Array:
+    """Each above the mean of all the voices but the best, made-up ones included.
+
+    A short trial can't show its channel, so other members count most in it.
+    """
+    scores = member.model.score(member.inputs(batch))
+    rest = (scores.sum(axis=1) - scores.max(axis=1)) / (scores.shape[1] - 1)
+    scores = scores[:, : -member.cohort] - rest[:, None]
+    frames = batch.lengths if batch.speech is None else batch.reduce(batch.speech)
+    seconds = np.maximum(frames, 1) * member.source.shift
+    factors = np.interp(np.log(seconds), np.log([SHORT, LONG]), [member.config.short_weight, 1])
+    return np.asarray(scores * factors[:, None])
+
+
+def scores_of(member: Member[Scorer], batch: Batch) -> Array:
+    """utterances x labels."""
+    return (
+        _voice_scores(member, batch) if member.cohort else member.model.score(member.inputs(batch))
+    )
 
 
 def scores_and_ratios(member: Member[Scorer], batch: Batch) -> tuple[Array, Array]:
     """Both utterances x labels. A ratio is how much better a label fits than other speech does."""
+    if member.cohort:
+        return (scores := _voice_scores(member, batch)), member.config.weight * scores
     inputs = member.inputs(batch)
     scores = member.model.score(inputs)
     if isinstance(member.model, Discriminative):

@@ -14,6 +14,7 @@ from smallvox.models import FAMILIES, family, frame_family
 
 FUSION = "fusion"
 MAX_MEMBERS = 16
+LEAST_COHORT = 4
 SECTIONS = ("speaker", "connected", "keyword")  # the tasks that can have settings of their own
 
 
@@ -24,6 +25,7 @@ class Common:
     family: str
     source: Literal["feats", "encoder"] = "feats"
     weight: float = setting(1.0, 1e-6, 1e6)
+    short_weight: float = setting(1.0, 0, 1e6)
     features: TransformConfig = TransformConfig()  # noqa: RUF009 (it is frozen)
     augment: AugmentConfig = AugmentConfig()  # noqa: RUF009
 
@@ -50,6 +52,7 @@ class Options:
     held_out: float = setting(0.25, 0, 0.5)
     threshold: float = setting(0.0, -1e6, 1e6)
     leeway: float = setting(0.0, 0, 1e6)
+    cohort: int = setting(0, 0, 1000)
     frames_a_state: float = setting(3.0, 1, 100)
     encoder: EncoderConfig = EncoderConfig()  # noqa: RUF009
 
@@ -123,8 +126,10 @@ def read_config(path: Path, task: str, changes: Settings | None = None) -> Model
     config = parse_config(merge(merge(words, sections.get(task, {})), changes or {}), str(path))
     for member in config.members if task == "connected" else ():
         frame_family(member.family)  # refuses one that scores whole utterances only
-    if task == "speaker" and any(m.encoded or m.family == "templates" for m in config.members):
+    if task == "speaker" and any(member.family == "templates" for member in config.members):
         raise SmallvoxError(f"{path}: tells words apart, whoever says them; for voices, use best")
+    if config.cohort and (task != "speaker" or config.cohort < LEAST_COHORT):
+        raise SmallvoxError(f"{path}: cohort is for --task speaker, and is 0 or {LEAST_COHORT} up")
     if task == "keyword" and not any(member.family == "templates" for member in config.members):
         raise SmallvoxError(f"{path}: has no templates to spot keywords by; use pretrained or best")
     return config

@@ -10,8 +10,11 @@ from smallvox.data.batch import Array, Batch
 from smallvox.errors import SmallvoxError
 from smallvox.features.frontend import Group
 from smallvox.models.base import Enrolling, InParts, Scorer
-from smallvox.system.member import Fusion, scores_and_ratios
+from smallvox.models.numerics import log_softmax
+from smallvox.system.member import Fusion, scores_and_ratios, scores_of
 from smallvox.system.settings import ModelConfig
+
+SHARPNESS = 2.0  # of the voices' probabilities
 
 
 def usable_frames(batch: Batch, config: ModelConfig) -> Array:
@@ -35,6 +38,12 @@ class Decisions:
         return self.margin >= 0
 
 
+def _among_voices(scores: Array, stranger: float) -> Array:
+    """Log-probabilities: that one voice fits well makes every other unlikely."""
+    with_stranger = np.pad(scores, ((0, 0), (0, 1)), constant_values=stranger)
+    return log_softmax(SHARPNESS * with_stranger)[:, :-1]
+
+
 class _Totals:
     """A long utterance's scores are the mean of its pieces', by their usable frames."""
 
@@ -50,7 +59,7 @@ class _Totals:
             self.system.members, self.system.calibration.weights, strict=True
         ):
             if self.closed_set:
-                scores = member.model.score(member.inputs(batch))
+                scores = scores_of(member, batch)
             else:
                 scores, ratios = scores_and_ratios(member, batch)
                 np.add.at(self.ratios, utterances, ratios * frames[:, None])
@@ -65,6 +74,8 @@ class _Totals:
             # The members' plain sum: the weights that choose labels best reject worse.
             margin = calibration.margins(self.ratios[np.arange(len(best)), best] / frames)
             margin[~has_speech] = -np.inf
+        if self.system.config.cohort:
+            scores = _among_voices(scores, self.system.config.threshold)
         scores[~heard] = margin[~heard] = -np.inf
         return Decisions(scores, np.where(heard, best, -1), confidence * heard, margin, self.frames)
 
@@ -90,7 +101,7 @@ class System(Fusion[Scorer]):
 
     @property
     def can_enroll(self) -> bool:
-        return all(isinstance(member.model, Enrolling) for member in self.members)
+        return not self.balanced and all(isinstance(m.model, Enrolling) for m in self.members)
 
     def at(self, sensitivity: float) -> Self:
         balanced = self.balanced

@@ -22,6 +22,8 @@ AnySystem = TypeVar("AnySystem", System, ConnectedSystem)
 NEAR_MISS = 0.75  # this quantile of the near misses is as near as an unknown word usually comes
 LEEWAY = 0.35  # the threshold lies this share of the way from there to a typical known take
 ONE_VOICE_LEEWAY = 1.4  # times a conf file's: other people's takes lie further off
+VOICE_COUNTS, VOICE_FACTORS = (2, 3, 8), (1.08, 1, 0.85)  # on a conf file's threshold
+MOST_OF_TYPICAL = 0.7  # of a held-out piece's evidence
 FALSE_REJECTIONS = 0.04  # of the held-out voices or strings, at most
 LET_IN = 0.03  # of each kind of other sound, at most
 TALK_LET_IN = 0.1  # by a connected model: real strings fit worse than the spliced ones held out
@@ -53,6 +55,13 @@ def _from_held_out(held: HeldOut, task: str) -> float:
 def _voices(corpus: Corpus) -> int:
     """Where none are named, each utterance is its own speaker."""
     return int((np.unique(corpus.speakers, return_counts=True)[1] > 1).sum())
+
+
+def _for_voices(threshold: float, held: HeldOut, count: int) -> float:
+    """A stranger may suit one of few voices by chance. With little speech, every score is low."""
+    threshold *= np.interp(np.log(count), np.log(VOICE_COUNTS), VOICE_FACTORS)
+    typical = np.median(held.known[held.right]) if held.right.any() else np.inf
+    return float(min(threshold, MOST_OF_TYPICAL * typical))
 
 
 def _from_conf(config: ModelConfig, held: HeldOut, voices: int) -> float:
@@ -133,7 +142,9 @@ def with_threshold(
     """`corpus` is the training data."""
     if not system.config.held_out:
         return system
-    if system.config.threshold:
+    if system.config.threshold and system.config.cohort:
+        threshold = _for_voices(system.config.threshold, held, len(system.labels))
+    elif system.config.threshold:
         threshold = _from_conf(system.config, held, _voices(corpus))
     else:
         threshold = _from_held_out(held, system.task)

@@ -12,9 +12,10 @@ from smallvox.data.batch import Array, Arrays, Batch
 from smallvox.data.split import hold_out
 from smallvox.errors import SmallvoxError
 from smallvox.models import family
-from smallvox.models.base import Checkpoint, Enrolling, Job, Run, Scorer, Training, run_here
+from smallvox.models.base import Checkpoint, Job, Run, Scorer, Training, Verifying, run_here
 from smallvox.system.calibration import Calibration, calibrate
 from smallvox.system.checkpoint import checkpoint_in
+from smallvox.system.cohort import in_pieces, names_of_cohort, with_cohort
 from smallvox.system.corpus import Corpus, checksums
 from smallvox.system.encoding import varied_copies, with_encoded
 from smallvox.system.examples import Examples, learns_by_label
@@ -52,6 +53,7 @@ class Fit:
     background: bool
     held: Array | None = None
     near_misses: bool = False  # are scored after them
+    cohort: int = 0
 
     @property
     def by_label(self) -> bool:
@@ -72,13 +74,14 @@ class Fit:
         data = examples.training(config, self.seed, rng := np.random.default_rng(self.seed))
         trained = train(replace(data, run=run, checkpoint=self.checkpoint), config.model)
         background = None
-        if self.background and self.by_label and not isinstance(trained.model, Enrolling):
+        if self.background and self.by_label and not isinstance(trained.model, Verifying):
             pool = _sample(data.batch, rng)  # as one label, it shows what any speech would score
             if data.others:
                 pool = Batch.join([pool, data.others(len(pool), rng)])
             everyone = Training(pool, np.zeros(len(pool), int), self.seed)
             background = train(everyone, config.model).model
-        return Member(config, examples.source, trained.model, trained.diagnostics, background)
+        model, diagnostics = trained.model, trained.diagnostics
+        return Member(config, examples.source, model, diagnostics, background, self.cohort)
 
 
 def examples_of(
@@ -100,11 +103,12 @@ def _sample(batch: Batch, rng: np.random.Generator) -> Batch:
 
 
 def _held_out(corpus: Corpus, config: ModelConfig, task: str) -> tuple[Corpus, Array]:
-    if task == "speaker":
+    if task == "speaker" and not config.cohort:
         batch, source = corpus.batch.cut(TRIAL_FRAMES)
         corpus = Corpus(batch, corpus.labels[source], corpus.speakers[source], corpus.front_end)
         corpus = corpus.take(np.flatnonzero(usable_frames(batch, config)))
     held, _ = hold_out(corpus.labels.tolist(), corpus.speakers.tolist(), config.held_out)
+    held &= ~np.isin(corpus.labels, names_of_cohort(config.cohort))
     chosen = np.flatnonzero(held)
     held[np.random.default_rng(config.seed).permutation(chosen)[MAX_HELD_OUT:]] = False
     return corpus, held
@@ -141,14 +145,15 @@ def _train(
                 examples,
                 config.seed * len(config.members) + number,
                 checkpoint_in(checkpoints, f"{name}.{number}", show=held is None),
-                bool(config.held_out),
+                bool(config.held_out) and not config.cohort,
                 held,
                 task != "speaker",
+                config.cohort,
             )
             for number, member in enumerate(config.members)
         ]
 
-    examples = examples_of(corpus, names, config, workers, others)
+    examples = examples_of(corpus, names, config, workers, None if config.cohort else others)
     trials = examples if probe is corpus else examples_of(probe, names, config, workers)
     finals, probes = fits(examples, None), fits(trials, held) if calibrated else []
     queue = sorted(finals + probes, key=lambda fit: fit.by_label)  # networks take longest
@@ -163,11 +168,13 @@ def _train(
         scores, ratios = (
             np.array([results[fit][key] for fit in probes]) for key in ("scores", "ratios")
         )
-        calibration = calibrate(scores[:, : held.sum()], trials.labels[held], prior)
-        evidence = evidence_of(scores, ratios, trials.labels[held], calibration.weights)
+        # Held-out voices share their session, so they would favour the member that hears it.
+        truth, voices = trials.labels[held], bool(config.cohort)
+        calibration = calibrate(scores[:, : len(truth)], truth, prior, fixed=voices)
+        evidence = evidence_of(scores, ratios, truth, calibration.weights, normalised=voices)
     lengths = usable_frames(corpus.batch, config)
     calibration = replace(calibration, short_word=int(np.quantile(lengths, 0.05)))
-    labels = tuple(names.tolist())
+    labels = tuple(names[: len(names) - config.cohort].tolist())
     system = System(
         task, labels, corpus.front_end, config, members, calibration, np.zeros(0, np.int64)
     )
@@ -193,13 +200,20 @@ def train_system(
     """Utterances with no usable frames are left out."""
     recordings = np.unique(checksums(corpus.batch))
     corpus = corpus.without_repeats()
+    if config.cohort:
+        if not corpus.front_end.source.likely_spectrum:
+            raise SmallvoxError("a cohort is made from MFCCs; for these features, set `cohort: 0`")
+        corpus = in_pieces(corpus)
     if config.uses_encoder and np.unique(corpus.labels, return_counts=True)[1].max() > MOST_TAKES:
         corpus = corpus.take(_equally_few(corpus.labels, MOST_TAKES, config.seed))
+    if config.cohort and len(corpus.batch):
+        corpus = with_cohort(corpus, config.cohort)
     corpus = with_encoded(corpus, workers)
     corpus = replace(corpus, batch=corpus.front_end.audible(corpus.batch))
     if not (usable := usable_frames(corpus.batch, config) > 0).all():
         corpus = corpus.take(usable)
     names, takes = np.unique(corpus.labels, return_counts=True)
+    names = np.setdiff1d(names, names_of_cohort(config.cohort))
     if len(names) < (1 if task == "keyword" else 2):
         found = f"only one {task}, {names[0]}" if len(names) else "no speech"
         raise SmallvoxError(
@@ -210,7 +224,7 @@ def train_system(
         _train(corpus, config, task, workers, checkpoints, others), recordings=recordings
     )
     scarce = np.flatnonzero((takes < FEW_TAKES) & (takes * UNEVEN < takes.max()))
-    if task != "word" or not len(scarce) or system.can_enroll:
+    if task != "word" or not len(scarce) or isinstance(system.members[0].model, Verifying):
         return system
     few = corpus.take(_equally_few(corpus.labels, int(np.median(takes[scarce])), config.seed))
     second = _train(few, config, task, workers, checkpoints and checkpoints / "balanced", others)

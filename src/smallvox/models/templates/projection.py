@@ -12,10 +12,6 @@ import numpy as np
 from smallvox.data.batch import Array
 
 
-def unit_length(x: Array) -> Array:
-    return np.asarray(x / np.sqrt(np.vecdot(x, x) + 1e-12)[..., None])
-
-
 def in_parts(frames: Array, parts: int) -> Array:
     """frames x columns -> parts x frames x the columns of a part."""
     return frames.reshape(len(frames), parts, -1).swapaxes(0, 1)

@@ -12,8 +12,9 @@ import numpy as np
 from smallvox.config import setting
 from smallvox.data.batch import Array, Batch
 from smallvox.models.base import Diagnostics, Trained, Training
+from smallvox.models.numerics import unit_length
 from smallvox.models.templates.dtw import Metric, alignments, distances, path_distances
-from smallvox.models.templates.projection import Projection, scatter, unit_length, whitening
+from smallvox.models.templates.projection import Projection, scatter, whitening
 
 PART_WEIGHT = 0.5  # of the worst part's distance in the evidence; the rest is the whole word's
 SAMPLE_FRAMES = 20_000  # stand for all, in the first mean and spread
