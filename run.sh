@@ -17,9 +17,12 @@ background=                      # a folder of sound that holds none of the labe
 train_dir=                       # a Kaldi data directory to train on; it is only read
 test_dir=                        # a Kaldi data directory to test on; it is only read
 task=                            # what to recognise: word, speaker, connected or keyword (default: as last time, or word)
-models=                          # the conf files to train (default: gmm lbg ebcl fsmn best; if connected, hmm best; if keyword, best)
+models=                          # the conf files to train (default: gmm lbg ebcl fsmn best; for speaker, gmm best; for connected, hmm best; for keyword, best)
 grammar=                         # the sentences that may be recognised, in JSGF; with --task connected
 split=false                      # test utterances hold several words, with pauses between
+set=()                           # KEY=VALUE, such as features.deltas=1, in place of the conf files'; may be repeated
+sweep=()                         # KEY=A,B,C: train and compare every combination; may be repeated
+folds=                           # pool the data, and test on each of so many parts in turn
 deploy=                          # also train this model on all the data, as exp/MODEL_all
 conf_dir=$here/conf              # where the conf files are
 work_dir=$here                   # where data/ and exp/ are written
@@ -44,11 +47,19 @@ if [[ -z $models && $task == connected ]]; then
   models="hmm best"
 elif [[ -z $models && $task == keyword ]]; then
   models=best
+elif [[ -z $models && $task == speaker ]]; then
+  models="gmm best"
 elif [ -z "$models" ]; then
   models="gmm lbg ebcl fsmn best" show_string=true
 fi
 read -ra models <<<"${models//,/ }"
 [ ${#models[@]} -gt 0 ] || die "--models needs a name, such as gmm"
+changes=("${set[@]/#/--set=}") compared=("${sweep[@]/#/--sweep=}" ${folds:+--folds="$folds"})
+if [ ${#compared[@]} -gt 0 ]; then
+  [[ $task != keyword && $split == false ]] || die "--sweep and --folds don't go with --task keyword or --split"
+  [[ -z $deploy || ${#sweep[@]} == 0 ]] || die "--deploy needs one value for each key; sweep first, and then use --set"
+fi
+[ ${#changes[@]} = 0 ] || show_string=false
 jobs=(--cmd "$cmd" --slurm-config="$conf_dir/slurm.yaml" ${nj:+--nj "$nj"})
 sources=(${asked_task:+--task="$asked_task"} ${corpus:+--corpus="$corpus"} ${pattern:+--pattern="$pattern"}
   ${transcript:+--transcript="$transcript"} ${train_dir:+--train-dir="$train_dir"} ${test_dir:+--test-dir="$test_dir"}
@@ -57,9 +68,20 @@ if $split_takes; then sources+=(--split-takes); fi
 if $split; then split=--split; else split=; fi
 if $allow_pipes; then pipes=--allow-pipes; else pipes=; fi
 
-check_run.py --stage "$stage" "${sources[@]}" ${deploy:+--deploy="$deploy"} ${grammar:+--grammar="$grammar"} \
-  -- "$conf_dir" "$work_dir" "${models[@]}"
-lock_work_dir
+check_run() {
+  check_run.py "$@" "${sources[@]}" "${compared[@]}" ${deploy:+--deploy="$deploy"} ${grammar:+--grammar="$grammar"} \
+    -- "$conf_dir" "$work_dir" "${models[@]}"
+}
+if [ ${#changes[@]} = 0 ]; then
+  check_run --stage "$stage"
+  lock_work_dir
+else # every stage then reads a changed copy of the conf files
+  check_run "${changes[@]}" >/dev/null
+  lock_work_dir
+  set_conf.py --task "$task" "${changes[@]}" -- "$conf_dir" "$work_dir/exp/.conf" "${models[@]}" ${deploy:+"$deploy"}
+  conf_dir=$work_dir/exp/.conf
+  check_run --stage "$stage"
+fi
 data=$work_dir/data exp=$work_dir/exp
 [ "$work_dir" != "$PWD" ] || data=data exp=exp
 
@@ -82,10 +104,21 @@ if begin_stage 2 "find the endpoints"; then
   for model in "${models[@]}"; do
     make_encoded "$conf_dir/$model.yaml" "$task" "${jobs[@]}" $pipes "$data/train" "$data/test"
   done
+  if (cd "$conf_dir" && grep -q '^[^#]*cmvn: *speaker' -- "${models[@]/%/.yaml}"); then
+    compute_cmvn_stats.py "$data/train" "$data/test"
+  fi
 fi
 
 training=(--task "$task" ${grammar:+--grammar="$grammar"} "${jobs[@]}" ${pipes:+"$pipes"})
 if [ -f "$data/background/wav.scp" ]; then training+=(--background="$data/background"); fi
+
+if [ ${#compared[@]} -gt 0 ] && [ "$stage" -le 6 ]; then
+  stage=$((stage < 3 ? stage : 3)) # it finds what is done already
+  if begin_stage 3 "train, test and compare (stages 3 to 6)"; then
+    sweep.py "${training[@]}" "${changes[@]}" "${compared[@]}" -- "$conf_dir" "$data" "$exp" "${models[@]}"
+  fi
+  stage=7
+fi
 
 if begin_stage 3 "train"; then
   for model in "${models[@]}"; do

@@ -1,7 +1,7 @@
 # Features, under the option names of Kaldi's compute-mfcc-feats. A key that is left out takes
 # Kaldi's default, except for sample-frequency and dither.
 
-feature-type: mfcc             # mfcc, or lpcc for LPC cepstra
+feature-type: mfcc             # mfcc; fbank, of which a model uses every bin; or lpcc for LPC cepstra
 sample-frequency: 0            # Hz; 0 is the training audio's usual rate, 16000 at most
 frame-length: 25               # ms
 frame-shift: 10                # ms
@@ -19,6 +19,7 @@ high-freq: 0                   # Hz; 0 or less counts down from half the sample 
 num-ceps: 40                   # cepstra stored, c0 included; each model uses those it needs
 cepstral-lifter: 22            # cepstra; evens out their sizes, and 0 turns that off
 use-energy: false              # true replaces c0 with the frame's log energy
+add-pitch: false               # true adds periodicity and log pitch, for every model; it needs librosa
 
 # These matter only along with another setting:
 # raw-energy: true             # with use-energy: measure before pre-emphasis and the window

@@ -1,15 +1,11 @@
 #!/usr/bin/env python3
 """Stage 3: train the model that a conf file describes."""
 
-from pathlib import Path
-
 from smallvox import step
 from smallvox.data.datadir import DataDir
 from smallvox.pipeline.jobs import Runner
 from smallvox.pipeline.train import train
 from smallvox.system.settings import read_config
-
-BANK = Path(__file__).resolve().parents[1] / "local" / "bank"
 
 
 def main() -> None:
@@ -37,7 +33,7 @@ def main() -> None:
             Runner.from_options(args),
             args.grammar,
             args.allow_pipes,
-            BANK,
+            step.bank(),
             args.background,
         )
 

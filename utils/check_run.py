@@ -7,6 +7,7 @@ from pathlib import Path
 from smallvox import step
 from smallvox.errors import SmallvoxError, suggest
 from smallvox.pipeline import stale
+from smallvox.pipeline.changes import add_change_options, setups
 from smallvox.pipeline.conf import read_mfcc_config, read_vad_config
 from smallvox.pipeline.fingerprints import Fingerprints
 from smallvox.pipeline.origin import Origin, add_source_options, chosen_origin, read_origin
@@ -34,7 +35,7 @@ def check_skipped(args: Namespace, origin: Origin | None) -> None:
             stale.check_features(data, args.conf / "mfcc.yaml")
         if args.stage > 2:
             stale.check_endpoints(data, args.conf / "vad.yaml")
-    for name in args.models:
+    for name in () if args.sweep or args.folds else args.models:  # a sweep checks its own
         if 3 < args.stage < 7:
             stale.check_model(exp / name, args.conf / f"{name}.yaml", seen)
         if args.stage == 6:  # the report would only pass over a model that was asked for
@@ -46,6 +47,8 @@ def main() -> None:
     add_source_options(parser)
     parser.add_argument("--stage", type=int, default=0, help="the run's first stage")
     parser.add_argument("--deploy", metavar="MODEL", help="the model to train on all the data")
+    add_change_options(parser)
+    parser.add_argument("--folds", type=step.folds, help="test on each of N parts in turn")
     parser.grammar()
     parser.path("conf", "the directory of conf files")
     parser.path("work", "the work directory")
@@ -59,7 +62,9 @@ def main() -> None:
         pooled = [data / "all"] if args.deploy else []
         origin.check_only_read(data / "train", data / "test", exp, *pooled)
     models = [*args.models, *filter(None, [args.deploy])]
-    check_confs(args.conf, models, origin.task if origin else args.task or "word")
+    check_confs(args.conf, models, task := origin.task if origin else args.task or "word")
+    if args.set or args.sweep:
+        setups(args.conf, models, task, args.set, args.sweep)
     if args.grammar:
         read_grammar(args.grammar)  # its words are checked in stage 3, when they are known
     if args.stage > 0:

@@ -5,7 +5,8 @@
 #   name=default   # what it means
 #
 # The block ends at a blank line. Each variable in it becomes --name VALUE or --name=VALUE, and one
-# whose default is false becomes a flag. --help prints the script's first comment and this block.
+# whose default is false becomes a flag. One that is () may be repeated.
+# --help prints the script's first comment and this block.
 # Values are only ever assigned, never evaluated.
 
 die() {
@@ -23,7 +24,7 @@ print_help() {
   local line name default
   while IFS= read -r line; do
     name=${line%%=*}
-    default=${!name}
+    default=${!name-}
     [ "$default" != false ] || default=
     printf '  --%-13s %s%s\n' "${name//_/-}" "${line#*# }" "${default:+ (default: $default)}"
   done < <(option_lines)
@@ -66,6 +67,10 @@ while [ $# -gt 0 ]; do
     stage | stop_stage) [[ $value =~ ^(0|[1-9][0-9]?[0-9]?)$ ]] || die "$option takes a stage's number, not $value" ;;
     nj) [[ $value =~ ^[1-9][0-9]{0,4}$ ]] || die "$option takes a whole number from 1, not $value" ;;
   esac
-  printf -v "$variable" %s "$value"
+  if option_lines | grep "^$variable=() " >/dev/null; then
+    eval "$variable"'+=("$value")' # only the checked name is evaluated
+  else
+    printf -v "$variable" %s "$value"
+  fi
   shift
 done

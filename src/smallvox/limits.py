@@ -16,3 +16,5 @@ TAKE_SECONDS = 10  # of a word to enrol
 VOICE_SECONDS = 600  # of a recording of a voice to enrol
 STRING_SECONDS = 300
 SEARCH_CELLS = 1 << 29  # frames x states, for one string
+SWEEP_SETUPS = 1000
+FOLDS = 1000

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
+from smallvox import limits
 from smallvox.errors import SmallvoxError, suggest
 from smallvox.files import locked
 
@@ -22,6 +23,14 @@ log = logging.getLogger("smallvox")
 def positive(text: str) -> int:
     if not (text.isdecimal() and int(text) > 0):
         raise argparse.ArgumentTypeError(f"must be a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def folds(text: str) -> int:
+    if not (text.isdecimal() and 2 <= int(text) <= limits.FOLDS):
+        raise argparse.ArgumentTypeError(
+            f"must be a whole number from 2 to {limits.FOLDS}, not {text!r}"
+        )
     return int(text)
 
 
@@ -98,6 +107,11 @@ class Parser(argparse.ArgumentParser):
 def conf(name: str) -> Path:
     """A conf file of the recipe that this step belongs to."""
     return Path(sys.argv[0]).absolute().parent.parent / "conf" / f"{name}.yaml"
+
+
+def bank() -> Path:
+    """Its sound that is none of the labels."""
+    return Path(sys.argv[0]).resolve().parents[1] / "local" / "bank"
 
 
 def start_log(path: Path) -> None:

@@ -6,6 +6,7 @@ import re
 import stat
 import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from smallvox import limits
 from smallvox.data.batch import Array, piece_edges
 from smallvox.errors import SmallvoxError
+from smallvox.files import atomic
 
 PLAIN = {b"FM ": "<f4", b"DM ": "<f8", b"FV ": "<f4", b"DV ": "<f8"}
 COMPRESSED = {b"CM ": (1, 8), b"CM2": (2, 0), b"CM3": (1, 0)}  # bytes a value, and a column
@@ -75,6 +77,18 @@ class ArkWriter:
                 shape = struct.pack("<3sbi", b"FV ", 4, len(data))
             self.size += self.stream.write(name + b"\0B" + shape)
         self.size += self.stream.write(data.data) if data.size else 0
+
+
+def write_matrices(path: Path, keys: list[str], matrices: Array) -> dict[str, str]:
+    """In their own precision. Returns the scp table."""
+    from kaldiio import save_ark
+
+    entries = {}
+    with atomic(path) as stream:
+        for key, matrix in zip(keys, matrices, strict=True):
+            entries[key] = f"{path}:{stream.tell() + len(key.encode()) + 1}"
+            save_ark(stream, {key: matrix})
+    return entries
 
 
 class ArkReader:

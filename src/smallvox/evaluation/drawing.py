@@ -2,9 +2,9 @@
 
 import base64
 import io
-import wave
 
 import numpy as np
+import soundfile
 
 from smallvox.data.batch import Array, Batch
 from smallvox.features.speech.runs import runs
@@ -14,7 +14,7 @@ DECIBELS = 70
 COLOURS = np.array([[255, 255, 255], [158, 202, 225], [33, 102, 172], [8, 20, 60]])
 
 
-def _data_url(kind: str, data: bytes) -> str:
+def data_url(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
@@ -64,28 +64,23 @@ def waveform(samples: Array, speech: Array) -> str:
 
 def spectrogram(samples: Array, rate: int) -> str:
     """A PNG as a data URL: from 0 Hz at the bottom to half the rate at the top."""
+    import librosa
     from PIL import Image
 
-    size = rate // 60
-    padded = np.pad(np.diff(samples, prepend=samples[0]), size // 2 + 1)
-    starts = np.linspace(0, len(samples), WIDTH // 2, endpoint=False).astype(int)
-    power = np.abs(np.fft.rfft(padded[starts[:, None] + np.arange(size)] * np.hanning(size))) ** 2
-    level = 10 * np.log10(power.T[::-1] + 1e-6)
-    image = Image.fromarray(
-        (np.clip(1 + (level - level.max()) / DECIBELS, 0, 1) * 63).astype(np.uint8)
-    )
+    size, hop = rate // 60, max(1, len(samples) // (WIDTH // 2))
+    emphasised = np.diff(samples.astype(np.float32), prepend=np.float32(samples[0]))
+    magnitudes = np.abs(librosa.stft(emphasised, n_fft=size, hop_length=hop))[::-1]
+    level = librosa.amplitude_to_db(magnitudes, ref=np.max, top_db=DECIBELS)
+    image = Image.fromarray(((1 + level / DECIBELS).clip(0, 1) * 63).astype(np.uint8))
     shades = [np.interp(np.linspace(0, 3, 64), range(4), channel) for channel in COLOURS.T]
     image.putpalette(np.array(shades, np.uint8).T.tobytes())
     image.save(buffer := io.BytesIO(), "png")
-    return _data_url("image/png", buffer.getvalue())
+    return data_url("image/png", buffer.getvalue())
 
 
 def sound(samples: Array, rate: int) -> str:
     """A WAV as a data URL, made loud enough to hear."""
     centred = samples - samples.mean()
-    with wave.open(buffer := io.BytesIO(), "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes(
-            (centred * (25_000 / max(np.abs(centred).max(), 250))).astype("<i2").tobytes()
-        )
-    return _data_url("audio/wav", buffer.getvalue())
+    loud = centred * (25_000 / max(np.abs(centred).max(), 250))
+    soundfile.write(buffer := io.BytesIO(), loud.astype(np.int16), rate, format="WAV")
+    return data_url("audio/wav", buffer.getvalue())

@@ -13,7 +13,30 @@ from smallvox.evaluation.statistics import wilson
 from smallvox.search.edits import align
 
 NOTHING = "(none)"
+MAX_MATRIX = 30
 Pair = tuple[str | None, str | None]
+
+
+@dataclass(frozen=True)
+class Confusions:
+    counts: Counter[tuple[str, str]]  # of each truth and answer
+
+    @cached_property
+    def names(self) -> list[str]:
+        return sorted({name for pair in self.counts for name in pair}, key=natural)
+
+    @property
+    def truths(self) -> list[str]:
+        return sorted({truth for truth, _ in self.counts}, key=natural)
+
+    @property
+    def fits(self) -> bool:
+        """On a page, as a matrix."""
+        return len(self.names) <= MAX_MATRIX
+
+    @property
+    def worst(self) -> list[tuple[tuple[str, str], int]]:
+        return [(pair, n) for pair, n in self.counts.most_common() if pair[0] != pair[1]][:12]
 
 
 @dataclass(frozen=True)
@@ -38,13 +61,9 @@ class Outcome:
     def accuracy(self) -> float:
         return 1 - self.errors / len(self)
 
-    @property
+    @cached_property
     def interval(self) -> tuple[float, float]:
         return wilson(len(self) - self.errors, len(self))
-
-    def accuracy_text(self) -> str:
-        low, high = self.interval
-        return f"{self.accuracy:.2%} (95% interval {100 * low:.1f}-{high:.1%})"
 
     def _pairs(self, by_word: bool) -> Iterator[Pair]:
         for truth, answer in zip(self.references, self.hypotheses, strict=True):
@@ -55,6 +74,10 @@ class Outcome:
         return (
             (truth or NOTHING, answer or NOTHING) for truth, answer in self._pairs(self.several)
         )
+
+    @property
+    def confusions(self) -> Confusions:
+        return Confusions(Counter(self.aligned()))
 
     @cached_property
     def edits(self) -> tuple[int, int, int, int]:

@@ -1,7 +1,9 @@
 """A decoded test set with its model, and the table of several."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,15 @@ from smallvox.evaluation import markdown
 from smallvox.evaluation.outcome import Outcome
 from smallvox.evaluation.suspects import HEADER, Suspects
 from smallvox.evaluation.unknowns import EXPLANATION, DefaultMode, weaknesses
+from smallvox.evaluation.voices import ErrorCurve
 from smallvox.system import store
 
 MAX_SUSPECTS = 50
+MAX_TRIALS = 2_000_000
+EER = (
+    "Each test recording is tried against each voice. The equal error rate (EER) is where a "
+    "threshold on the scores rejects as large a share of the right pairs as it accepts of the rest."
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,27 @@ class Evaluation:
         said = (truth.split() if self.connected else [truth] for truth in self.outcome.references)
         is_known = np.array([labels.issuperset(words) for words in said])
         return DefaultMode(system, margins, ~self.outcome.wrong, is_known)
+
+    def score_rows(self) -> Iterator[tuple[str, str]]:
+        """The utterance and the scores of each line of scores.tsv, as they are written."""
+        with open(self.directory / "scores.tsv", encoding="utf-8") as lines:
+            next(lines)
+            yield from (line.partition("\t")[::2] for line in lines)
+
+    @cached_property
+    def error_curve(self) -> ErrorCurve | None:
+        """For voices: every test recording, or an even sample of very many, against every voice."""
+        system, truths = self.stored.system, np.array(self.outcome.references)
+        if system.task != "speaker" or self.split:
+            return None
+        step = 1 + len(truths) * len(system.labels) // MAX_TRIALS
+        rows = islice(self.score_rows(), 0, None, step)
+        scores = np.array([np.array(cells.split(), float) for _, cells in rows])
+        is_target = truths[::step, None] == np.array(system.labels)
+        if not system.config.cohort:  # its scores rise and fall with the recording
+            heard = np.isfinite(scores[:, 0])
+            scores[heard] -= scores[heard].mean(axis=1, keepdims=True)
+        return ErrorCurve.of(scores, is_target) if is_target.any() else None
 
     def warnings(self) -> list[str]:
         mode = self.default_mode
@@ -113,7 +142,7 @@ def notes_of(results: list[Evaluation]) -> list[str]:
     return list(dict.fromkeys(note for result in results for note in result.notes()))
 
 
-def _by_labels(outcome: Outcome) -> dict[str, str]:
+def by_labels(outcome: Outcome) -> dict[str, str]:
     low, high = outcome.interval
     return {
         "Errors": f"{outcome.errors} / {len(outcome)}",
@@ -123,7 +152,7 @@ def _by_labels(outcome: Outcome) -> dict[str, str]:
     }
 
 
-def _by_words(outcome: Outcome) -> dict[str, str]:
+def by_words(outcome: Outcome) -> dict[str, str]:
     (said, *errors), (low, high) = outcome.edits, outcome.interval
     return {
         "WER": f"{outcome.word_error_rate:.2%}",
@@ -135,6 +164,12 @@ def _by_words(outcome: Outcome) -> dict[str, str]:
     }
 
 
+def _equal_error_rate(result: Evaluation, results: list[Evaluation]) -> dict[str, str]:
+    if not any(other.error_curve for other in results):
+        return {}
+    return {"EER": f"{result.error_curve.equal_error_rate:.2%}" if result.error_curve else ""}
+
+
 def about_strings(results: list[Evaluation]) -> bool:
     """Whether these are compared by their word error rates."""
     return any(result.connected for result in results)
@@ -142,11 +177,12 @@ def about_strings(results: list[Evaluation]) -> bool:
 
 def summary(results: list[Evaluation]) -> tuple[list[str], list[list[str]]]:
     """The header and rows of the table of models."""
-    figures = _by_words if about_strings(results) else _by_labels
+    figures = by_words if about_strings(results) else by_labels
     rows = [
         {
             "Model": result.name,
             **figures(result.outcome),
+            **_equal_error_rate(result, results),
             "Parameters": f"{result.stored.system.parameters:,}",
             "Train": f"{result.stored.history.seconds:.1f} s",
             "Decode": f"{result.seconds:.1f} s",
@@ -172,8 +208,12 @@ def warnings_of(results: list[Evaluation]) -> list[str]:
     return [f"Warning ({', '.join(names)}): it {warning}" for warning, names in models.items()]
 
 
-def results_page(results: list[Evaluation], about: str, suspects: Suspects | None) -> str:
-    parts = [markdown.table(*summary(results)), *map(markdown.text, notes_of(results))]
+def results_page(
+    results: list[Evaluation], about: str, notes: list[str], suspects: Suspects | None
+) -> str:
+    parts = [markdown.table(*summary(results)), *map(markdown.text, notes)]
+    if any(result.error_curve for result in results):
+        parts.append(f"{EER}\n\n![False rejections against false acceptances](det.png)")
     if (default_mode := default_mode_table(results))[1]:
         parts += [markdown.text(EXPLANATION), markdown.table(*default_mode)]
     parts += map(markdown.text, warnings_of(results))

@@ -1,33 +1,24 @@
 """How far to trust an accuracy, or a difference between two."""
 
-import math
-
 from smallvox.data.batch import Array
 
-Z_95 = 1.959964
 SIGNIFICANCE = 0.05
 
 
 def wilson(right: int, total: int) -> tuple[float, float]:
     """The 95% interval of a proportion. Unlike the textbook one, it holds near 100%."""
-    centre = right + Z_95**2 / 2
-    half = Z_95 * math.sqrt(right * (total - right) / total + Z_95**2 / 4)
-    return max(0.0, (centre - half) / (total + Z_95**2)), min(
-        1.0, (centre + half) / (total + Z_95**2)
-    )
+    from scipy.stats import binomtest
 
-
-def sign_test(wins: int, losses: int) -> float:
-    """The two-sided chance of so uneven a split, were each side as likely to win."""
-    count = wins + losses
-    tail = sum(math.comb(count, k) for k in range(min(wins, losses) + 1))
-    return min(1.0, 2 * tail / (1 << count))
+    low, high = binomtest(right, total).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def verdict(ours: Array, theirs: Array) -> tuple[str, float]:
-    """On the claim that `ours` is lower, pair by pair. On errors this is McNemar's exact test."""
+    """On the claim that `ours` is lower, pair by pair. The sign test; on errors, McNemar's."""
+    from scipy.stats import binomtest
+
     wins, losses = int((ours < theirs).sum()), int((ours > theirs).sum())
-    p = sign_test(wins, losses)
+    p = float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     if p >= SIGNIFICANCE:
         return "within noise", p
     return "reproduced" if wins > losses else "not reproduced", p

@@ -86,6 +86,11 @@ def weaknesses(system: AnySystem, known: Array | None = None) -> list[str]:
             f"hears {rejection.false_a_minute():.1f} false words a minute in other sound. Give "
             f"recordings of the place as --background{better}."
         )
+    if not (about_words or system.config.cohort):
+        found.append(
+            "learns the room and the microphone with the voice, so it may name someone from "
+            "silence or on a telephone line, and fail on another day. Use best or pretrained."
+        )
     if better and rejection.voices < SEVERAL_VOICES:
         found.append(
             "can't be trusted with other voices than those it learned from: it will reject many of "

@@ -89,7 +89,7 @@ class Augmenter:
                     log_mel[rows] = log_mel[rows] @ warp
             log_mel[outside] -= 25 * NEPERS  # past the recording's ends: its edge, fading out
             power = self._colour(batch.with_frames(log_mel), rng)
-            batch = batch.with_frames(self.spectrum.cepstra(power))
+            batch = batch.with_frames(self.spectrum.with_power(batch.frames, power))
         if config.time_mask:
             start, end = _spans(batch.lengths, config.time_mask, rng)
             masked = (batch.positions >= batch.spread(start)) & (

@@ -1,4 +1,4 @@
-"""Kaldi's MFCCs, and LPC cepstra on the same frames."""
+"""Kaldi's MFCCs and log mel filter banks, and LPC cepstra on the same frames."""
 
 import zlib
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ BLOCK_VALUES = 1 << 16  # a block of frames and its spectrum stay in the second-
 class MfccConfig:
     """The defaults are Kaldi's, except that there is no dither and the rate is found."""
 
-    feature_type: Literal["mfcc", "lpcc"] = "mfcc"
+    feature_type: Literal["mfcc", "fbank", "lpcc"] = "mfcc"
     sample_frequency: int = setting(0, 0, 192_000)
     frame_length: float = setting(25.0, 1, 500)
     frame_shift: float = setting(10.0, 0.1, 500)
@@ -45,12 +45,19 @@ class MfccConfig:
     raw_energy: bool = True
     energy_floor: float = setting(0.0, 0, 1e12)
     lpc_order: int = setting(12, 1, 64)
+    add_pitch: bool = False
 
     def __post_init__(self) -> None:
         if self.feature_type == "mfcc" and self.num_ceps > self.num_mel_bins:
             raise SmallvoxError("num-ceps can't exceed num-mel-bins; lower it, or raise the other")
         if 0 < self.sample_frequency < limits.SAMPLE_RATES[0]:
             raise SmallvoxError("sample-frequency is in Hz, such as 16000")
+
+    @property
+    def width(self) -> int:
+        """Values a frame, before any pitch. A filter bank's energy is one more, in front."""
+        is_bank = self.feature_type == "fbank"
+        return self.num_mel_bins + self.use_energy if is_bank else self.num_ceps
 
     @property
     def framing(self) -> Framing:
@@ -108,8 +115,10 @@ def lifter(config: MfccConfig) -> Array:
 
 
 def cepstral_basis(config: MfccConfig) -> Array:
-    """Mel bins x cepstra: the DCT, liftered."""
+    """Mel bins x cepstra: the DCT, liftered. A filter bank's leaves the bins as they are."""
     count = config.num_mel_bins
+    if config.feature_type == "fbank":
+        return np.eye(count, config.width, config.use_energy, np.float32)
     dct = np.cos(np.pi / count * np.outer(np.arange(count) + 0.5, np.arange(config.num_ceps)))
     dct[:, 0] = np.sqrt(0.5)
     basis: Array = (dct * np.sqrt(2 / count) * lifter(config)).astype(np.float32)
@@ -126,7 +135,7 @@ class Mfcc:
         self.fft_size = 1 << (length - 1).bit_length() if config.round_to_power_of_two else length
         padded = np.pad(window(config, length), (0, self.fft_size - length))
         self.window = np.tile(padded, (BLOCK_VALUES // self.fft_size + 1, 1))
-        if config.feature_type == "mfcc":
+        if config.feature_type != "lpcc":
             weights = mel_filters(config, self.fft_size)
             self.basis = cepstral_basis(config)
         else:  # the autocorrelation is the cosine transform of the power spectrum
@@ -147,7 +156,7 @@ class Mfcc:
             pieces = [dithered(piece, config.dither) for piece in pieces]
         signals = Signals(pieces, self.framing)
         bands, energy = self._analyse(signals.samples)
-        if config.feature_type == "mfcc":
+        if config.feature_type != "lpcc":
             cepstra = np.log(bands.clip(EPSILON, np.inf, out=bands), out=bands) @ self.basis
         else:
             cepstra = (lpc_cepstra(bands, config.num_ceps) * lifter(config)).astype(np.float32)

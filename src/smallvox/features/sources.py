@@ -11,6 +11,7 @@ from smallvox import limits
 from smallvox.config import Settings, build, plain, section, setting
 from smallvox.data.batch import Array, Batch
 from smallvox.errors import SmallvoxError
+from smallvox.features import pitch
 from smallvox.features.framing import Framing
 from smallvox.features.mfcc import Mfcc, MfccConfig
 from smallvox.features.spectrum import Spectrum
@@ -47,8 +48,12 @@ class FeatureSource(Protocol):
     def __call__(self, pieces: Sequence[Array]) -> Batch:
         """The frames of each signal. Samples are on the 16-bit scale."""
 
-    def columns(self, first_cep: int, last_cep: int) -> slice:
+    def columns(self, first_cep: int, last_cep: int) -> Array:
         """The columns that a model with these settings uses."""
+
+    @property
+    def level_columns(self) -> slice:
+        """Those that a gain raises, all by as much."""
 
     def has_signal(self, frames: Array) -> Array:
         """False for each frame of digital silence."""
@@ -59,12 +64,17 @@ class FeatureSource(Protocol):
 
 @dataclass(frozen=True)
 class Cepstra:
-    """MFCCs or LPC cepstra. The config's sample rate is filled in."""
+    """MFCCs, a filter bank or LPC cepstra, and perhaps the pitch. The sample rate is filled in."""
 
     config: MfccConfig
 
     def __str__(self) -> str:
-        return f"{self.width} {self.config.feature_type.upper()}s a frame"
+        kind = "mel bins" if self.is_bank else f"{self.config.feature_type.upper()}s"
+        return f"{self.config.width} {kind}{' and the pitch' * self.config.add_pitch} a frame"
+
+    @property
+    def is_bank(self) -> bool:
+        return self.config.feature_type == "fbank"
 
     @property
     def rate(self) -> int:
@@ -76,7 +86,7 @@ class Cepstra:
 
     @property
     def width(self) -> int:
-        return self.config.num_ceps
+        return self.config.width + pitch.COLUMNS * self.config.add_pitch
 
     @property
     def framing(self) -> Framing:
@@ -84,24 +94,36 @@ class Cepstra:
 
     @property
     def spectrum(self) -> Spectrum | None:
-        return _spectrum(self.config) if self.config.feature_type == "mfcc" else None
+        return _spectrum(self.config) if self.config.feature_type != "lpcc" else None
 
     @property
     def likely_spectrum(self) -> Spectrum | None:
         return self.spectrum
 
     def __call__(self, pieces: Sequence[Array]) -> Batch:
-        return _analyser(self.config)(pieces)
+        batch = _analyser(self.config)(pieces)
+        if not self.config.add_pitch:
+            return batch
+        added = np.vstack([pitch.pitch(piece, self.framing) for piece in pieces])
+        return batch.with_frames(np.hstack([batch.frames, added], dtype=np.float32))
 
-    def columns(self, first_cep: int, last_cep: int) -> slice:
-        if first_cep >= self.width:
-            raise SmallvoxError(f"first-cep must be below the features' num-ceps, {self.width}")
-        return slice(first_cep, min(last_cep + 1, self.width))
+    def columns(self, first_cep: int, last_cep: int) -> Array:
+        """The pitch is always used, and so is all of a filter bank."""
+        every, count = np.arange(self.width), self.config.width
+        if first_cep >= count and not self.is_bank:
+            raise SmallvoxError(f"first-cep must be below the features' num-ceps, {count}")
+        return every[self.is_bank | (every >= count) | ((first_cep <= every) & (every <= last_cep))]
+
+    @property
+    def level_columns(self) -> slice:
+        return slice(0, self.config.width if self.is_bank else 1)
 
     def has_signal(self, frames: Array) -> Array:
-        if self.width < 2:
+        shape = frames[:, 1 : self.config.width]
+        if not shape.size:
             return np.ones(len(frames), bool)
-        return np.asarray(np.vecdot(frames[:, 1:], frames[:, 1:]) > 1e-4)  # not a flat spectrum
+        shape = np.diff(shape) if self.is_bank else shape
+        return np.asarray(np.vecdot(shape, shape) > 1e-4)  # not a flat spectrum
 
     def settings(self) -> Settings:
         return {"kind": "cepstra", **plain(self.config)}
@@ -115,6 +137,7 @@ class Given:
     rate = 0
     shift = GIVEN_SHIFT
     spectrum = None
+    level_columns = slice(0, 1)
 
     def __str__(self) -> str:
         return f"{self.width} given values a frame"
@@ -136,14 +159,19 @@ class Given:
             "data directory that has wav.scp"
         )
 
-    def columns(self, first_cep: int, last_cep: int) -> slice:
-        return slice(0, self.width)
+    def columns(self, first_cep: int, last_cep: int) -> Array:
+        return np.arange(self.width)
 
     def has_signal(self, frames: Array) -> Array:
         return np.ones(len(frames), bool)
 
     def settings(self) -> Settings:
         return {"kind": "given", **plain(self)}
+
+
+def level(frames: Array, source: FeatureSource) -> Array:
+    """A value a frame that rises with its loudness."""
+    return np.asarray(frames[:, source.level_columns].mean(axis=1))
 
 
 def source_from(settings: Settings, where: str) -> FeatureSource:

@@ -20,6 +20,7 @@ class Spectrum:
 
     def log_mel(self, cepstra: Array) -> Array:
         """frames x cepstra -> frames x mel bins."""
+        cepstra = cepstra[:, : self.config.width]
         if not self.config.use_energy:
             return np.asarray(cepstra @ self.inverse)
         shape = cepstra[:, 1:] @ self.inverse[1:]
@@ -32,6 +33,11 @@ class Spectrum:
         if self.config.use_energy:
             cepstra[:, 0] = np.log(power.sum(axis=1))
         return cepstra
+
+    def with_power(self, frames: Array, power: Array) -> Array:
+        """Frames with this spectrum, and with whatever follows the cepstra in these."""
+        cepstra, rest = self.cepstra(power), frames[:, self.config.width :]
+        return np.hstack([cepstra, rest]) if rest.size else cepstra
 
     def warp(self, factor: float) -> Array:
         """The mel bins x mel bins matrix that multiplies every frequency by `factor`."""

@@ -8,7 +8,7 @@ import numpy as np
 from smallvox.config import setting
 from smallvox.data.batch import Array, Batch, offsets_of, ranges
 from smallvox.errors import SmallvoxError
-from smallvox.features.sources import FeatureSource
+from smallvox.features.sources import FeatureSource, level
 from smallvox.features.spectrum import NEPERS, Spectrum
 
 LOUD = 0.4  # of the way from an utterance's quietest frame to its loudest
@@ -21,7 +21,7 @@ class TransformConfig:
     dynamic_range: float = setting(0.0, 0, 120)
     first_cep: int = setting(0, 0, 255)
     last_cep: int = setting(12, 0, 255)
-    cmvn: Literal["none", "level", "mean", "mean-variance", "speech-mean"] = "mean"
+    cmvn: Literal["none", "level", "mean", "mean-variance", "speech-mean", "speaker"] = "mean"
     deltas: int = setting(2, 0, 3)
 
     def __post_init__(self) -> None:
@@ -33,29 +33,30 @@ def transform(batch: Batch, config: TransformConfig, source: FeatureSource) -> B
     columns = source.columns(config.first_cep, config.last_cep)
     marks = batch.speech if config.endpoints else None
     offsets, at = batch.offsets if marks is None else offsets_of(batch.reduce(marks)), 0
-    width = (columns.stop - columns.start) * (config.deltas + 1)
+    width = len(columns) * (config.deltas + 1)
     frames = np.empty((offsets[-1], width), np.float32)
     for part in batch.parts(PART_FRAMES):
-        done = _transform(part, config, source.spectrum, columns).frames
+        done = _transform(part, config, source, columns).frames
         frames[at : (at := at + len(done))] = done
     return Batch(frames, offsets)
 
 
 def _transform(
-    batch: Batch, config: TransformConfig, spectrum: Spectrum | None, columns: slice
+    batch: Batch, config: TransformConfig, source: FeatureSource, columns: Array
 ) -> Batch:
     batch = batch.speech_only() if config.endpoints else batch
-    if spectrum and config.dynamic_range:
-        batch = limit_range(batch, spectrum, config.dynamic_range)
-    frames = np.array(batch.frames[:, columns], np.float32)
-    if config.cmvn == "level" and config.first_cep == 0:
-        frames[:, 0] -= batch.spread(batch.reduce(frames[:, 0], np.maximum))
+    if source.spectrum and config.dynamic_range:
+        batch = limit_range(batch, source.spectrum, config.dynamic_range)
+    frames = batch.frames.take(columns, axis=1).astype(np.float32, copy=False)
+    if config.cmvn == "level" and columns[0] == 0:
+        peaks = batch.reduce(level(frames, source), np.maximum)
+        frames[:, source.level_columns] -= batch.spread(peaks)[:, None]
     if config.cmvn.startswith("mean"):
         frames -= batch.spread(batch.mean(frames))
     if config.cmvn == "speech-mean":  # pauses of any length leave it alone
-        level = batch.frames[:, 0]
-        low, high = batch.reduce(level, np.minimum), batch.reduce(level, np.maximum)
-        loud = batch.with_frames(frames).keep(level >= batch.spread(low + LOUD * (high - low)))
+        levels = level(batch.frames, source)
+        low, high = batch.reduce(levels, np.minimum), batch.reduce(levels, np.maximum)
+        loud = batch.with_frames(frames).keep(levels >= batch.spread(low + LOUD * (high - low)))
         frames -= batch.spread(loud.mean(loud.frames))
     if config.cmvn == "mean-variance":
         frames /= batch.spread(np.sqrt(np.maximum(batch.mean(frames**2), 1e-10)))
@@ -67,7 +68,7 @@ def limit_range(batch: Batch, spectrum: Spectrum, decibels: float) -> Batch:
     power = np.exp(spectrum.log_mel(batch.frames))
     peak = batch.reduce(np.einsum("ij->i", power), np.maximum) / power.shape[1]
     power += batch.spread(peak * np.float32(np.exp(-decibels * NEPERS)))[:, None]
-    return batch.with_frames(spectrum.cepstra(power))
+    return batch.with_frames(spectrum.with_power(batch.frames, power))
 
 
 def add_deltas(batch: Batch, order: int) -> Batch:

@@ -53,10 +53,15 @@ def _kaldi_options(path: Path) -> Settings:
     return options
 
 
+def mfcc_config(settings: Settings, where: str) -> MfccConfig:
+    is_bank = settings.get("feature-type") == "fbank"  # which in Kaldi has no energy by default
+    return build(MfccConfig, ({"use-energy": False} if is_bank else {}) | settings, where)
+
+
 def _read(path: Path) -> tuple[MfccConfig, int]:
     """The settings, and the channel to read."""
     if path.suffix != ".conf":
-        return build(MfccConfig, read_yaml(path), str(path)), ALL_CHANNELS
+        return mfcc_config(read_yaml(path), str(path)), ALL_CHANNELS
     options = _kaldi_options(path)
 
     def take(cls: type) -> Settings:
@@ -67,7 +72,7 @@ def _read(path: Path) -> tuple[MfccConfig, int]:
         KaldiDefaults(), build(KaldiDefaults, take(KaldiDefaults), str(path))
     ):
         raise SmallvoxError(f"{path}: only Kaldi's default is supported ({changed}); remove that")
-    return build(MfccConfig, options, str(path)), channel
+    return mfcc_config(options, str(path)), channel
 
 
 def read_mfcc_config(path: Path) -> MfccConfig:

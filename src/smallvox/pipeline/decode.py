@@ -13,6 +13,7 @@ from smallvox.data.tables import UNKNOWN, Table, ctm_line, write_table, write_ts
 from smallvox.data.validate import check_pipes
 from smallvox.errors import SmallvoxError, some
 from smallvox.files import write_text
+from smallvox.pipeline.cmvn import speaker_means
 from smallvox.pipeline.decode_jobs import (
     Decoder,
     Utterances,
@@ -38,7 +39,8 @@ SCORES = ("wer", "per_label.tsv", "per_speaker.tsv", "confusion.tsv", "errors.ts
 def _utterances(
     data: DataDir, system: AnySystem, split: bool, allow_pipes: bool
 ) -> tuple[Utterances, Input]:
-    entries = Features(data).entries_for(system.front_end)
+    stored = Features(data)
+    entries = stored.entries_for(system.front_end)
     if not (split or entries):
         log.info("%s: has no endpoints like the model's, so they are found in the audio", data.path)
     if entries and system.front_end.encoder:
@@ -51,9 +53,9 @@ def _utterances(
         check_pipes(data, allow_pipes)
     (features,) = inputs_now(data.path, "features", seen=Fingerprints(data))
     sources = data.sources if from_audio else []
-    return Utterances(
-        data.utterances, entries, sources, allow_pipes, features.fingerprint
-    ), features
+    shifts = None if system.mean_frame is None else system.mean_frame - speaker_means(stored)
+    fingerprint = features.fingerprint
+    return Utterances(data.utterances, entries, sources, allow_pipes, fingerprint, shifts), features
 
 
 def _write_ctm(path: Path, keys: list[str], labels: tuple[str, ...], found: Arrays) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from smallvox.data.audio import AudioReader, Source
 from smallvox.data.batch import Array, Arrays
 from smallvox.errors import SmallvoxError
+from smallvox.features import cmvn
 from smallvox.features.frontend import FrontEnd, Group, whole
 from smallvox.pipeline.encoded import read_encoded
 from smallvox.pipeline.stored import Entries
@@ -27,11 +28,13 @@ class Utterances:
     sources: list[Source]  # or else the audio
     allow_pipes: bool
     fingerprint: str  # so that new data makes another job
+    shifts: Array | None = None  # of each one's frames, with `cmvn: speaker`
 
     def __getitem__(self, part: slice) -> "Utterances":
         entries = self.entries and self.entries[part]
-        return Utterances(
-            self.keys[part], entries, self.sources[part], self.allow_pipes, self.fingerprint
+        shifts = None if self.shifts is None else self.shifts[part]
+        return replace(
+            self, keys=self.keys[part], entries=entries, sources=self.sources[part], shifts=shifts
         )
 
     def audios(self, rate: int) -> Iterator[Iterator[Array]]:
@@ -90,6 +93,8 @@ def decode_whole(
     system, count = decoder.load(), len(utterances.keys)
     repeats = np.zeros(count, bool)
     groups = _in_training(utterances.groups(system.front_end), system, repeats)
+    if (shifts := utterances.shifts) is not None:
+        groups = ((n, cmvn.moved(b, shifts[n], system.front_end.source)) for n, b in groups)
     if not isinstance(system, ConnectedSystem):
         decided = system.decide(groups, count)
         answers = {"counts": np.ones(count, int), "labels": decided.best, "scores": decided.scores}

@@ -43,8 +43,8 @@ def make_features(
     found = extract(data, FrontEnd(Cepstra(config)), runner, allow_pipes, open_rate)
     frames = found["frames"]
     log.info(
-        "%s: %d utterances, %d frames of %d cepstra at %d Hz",
-        *(data.path, len(frames), frames.sum(), config.num_ceps, config.sample_frequency),
+        "%s: %d utterances, %d frames at %d Hz, with %s",
+        *(data.path, len(frames), frames.sum(), config.sample_frequency, Cepstra(config)),
     )
     _log_odd_rates(data, found["rates"], config.sample_frequency, open_rate)
     if short := [data.utterances[i] for i in np.flatnonzero(frames == 0)]:

@@ -18,6 +18,7 @@ from smallvox.system.store import DESCRIPTION
 SETS = ("train", "test")
 BACKGROUND = "background"
 PREVIOUS = "previous"
+PAGES = ("RESULTS.md", "report.html", "suspects.tsv", "det.png", "sweep.png")
 
 
 def _from_data_dirs(origin: Origin, allow_pipes: bool) -> tuple[list[Tables], list[dict[str, str]]]:
@@ -52,7 +53,7 @@ def _set_aside(data: Path, exp: Path, keep: list[Path]) -> None:
     for model in models:
         with locked(model):
             shutil.move(model, place / "exp")
-    for page in (exp / "RESULTS.md", exp / "report.html", exp / "suspects.tsv"):
+    for page in (exp / name for name in PAGES):
         if page.exists():
             shutil.move(page, place / "exp")
     for directory in (data / name for name in (*SETS, "all", BACKGROUND)):

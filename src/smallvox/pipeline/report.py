@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from smallvox.data.tables import write_tsv
-from smallvox.evaluation import markdown
+from smallvox.evaluation import markdown, plots
 from smallvox.evaluation.report import report_page
 from smallvox.evaluation.results import (
     Evaluation,
@@ -15,6 +17,7 @@ from smallvox.evaluation.results import (
     warnings_of,
 )
 from smallvox.evaluation.suspects import HEADER, Suspects, find_suspects
+from smallvox.evaluation.voices import named_by_room, rooms
 from smallvox.files import write_text
 from smallvox.pipeline.origin import read_origin
 from smallvox.pipeline.results import load_results
@@ -22,6 +25,7 @@ from smallvox.pipeline.stored import Features
 from smallvox.step import log
 
 PRINTED_SUSPECTS = 10
+SAME_SESSION = 0.4  # of the way from chance to naming every test recording by its room
 REAL_SPEECH = """
 This was synthetic speech: it shows that everything works, and says little about accuracy.
 For real speech, put your recordings in a folder for each word and run
@@ -37,6 +41,27 @@ def _check_takes(result: Evaluation) -> Suspects | None:
     task = "word" if task == "keyword" else task
     takes = find_suspects(features.groups(), features.front_end, task, data.labels(task))
     return Suspects(data, takes) if takes else None
+
+
+def _session_notes(result: Evaluation) -> list[str]:
+    """The pauses of one sitting sound alike, so they show whether the test had its own."""
+    if not (result.trained_on and result.stored.system.task == "speaker"):
+        return []
+    train, test = (
+        rooms((found := Features(data)).groups(), found.front_end, len(data.utterances))
+        for data in (result.trained_on, result.data)
+    )
+    names, truths = np.array(result.trained_on.speakers()), np.array(result.data.speakers())
+    known, chance = np.isin(truths, names), 1 / len(set(names))
+    share = (named_by_room(train, names, test) == truths)[known].sum() / max(1, known.sum())
+    if share < chance + SAME_SESSION * (1 - chance):
+        return []
+    return [
+        f"Training and test seem to share a session: the quietest moments alone name {share:.0%} "
+        "of the test recordings. So these figures hide what another day, room or microphone costs; "
+        "expect several times the errors and rejections then. To measure that, put another "
+        "day's recordings in a test/ folder beside train/."
+    ]
 
 
 def report(root: Path, allow_pipes: bool) -> None:
@@ -57,16 +82,18 @@ def report(root: Path, allow_pipes: bool) -> None:
     )
     suspects = _check_takes(first)
     write_tsv(root / "suspects.tsv", suspects.rows() if suspects else [], map(str.lower, HEADER))
-    write_text(root / "report.html", report_page(results, about, suspects, allow_pipes))
-    write_text(root / "RESULTS.md", results_page(results, about, suspects))
+    notes, det = notes_of(results) + _session_notes(first), root / "det.png"
+    if curves := {result.name: result.error_curve for result in results if result.error_curve}:
+        plots.save(plots.plot_error_curves(curves), det)
+    page = report_page(results, about, notes, det if curves else None, suspects, allow_pipes)
+    write_text(root / "report.html", page)
+    write_text(root / "RESULTS.md", results_page(results, about, notes, suspects))
     log.info("%s\n\n%s\n", about, markdown.table(*summary(results)))
     if (default_mode := default_mode_table(results))[1]:
         log.info(
             "In the default mode, which may answer <unk>:\n\n%s\n", markdown.table(*default_mode)
         )
-    for note in (
-        notes_of(results) + warnings_of(results) + [f"Left out: {reason}" for reason in stale]
-    ):
+    for note in notes + warnings_of(results) + [f"Left out: {reason}" for reason in stale]:
         log.info("%s", note)
     if suspects:
         log.info("%s", suspects.heading(PRINTED_SUSPECTS))

@@ -46,7 +46,7 @@ def score(data: DataDir, out: Path) -> None:
         write_tsv(out / "errors.tsv", wrong, ["utterance", "truth", "answer"])
         write_text(out / "wer", outcome.wer())
     words, strings, _ = outcome.wer().splitlines()
-    second = strings if result.connected else f"accuracy {outcome.accuracy_text()}"
+    second = strings if result.connected else f"accuracy {outcome.accuracy:.2%}"
     log.info("%s: %s, %s", out, words, second)
     for note in result.notes():
         log.debug(note)

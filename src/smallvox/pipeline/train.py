@@ -13,6 +13,7 @@ from smallvox.data.labels import check_labels
 from smallvox.errors import SmallvoxError, some
 from smallvox.files import digest, write_text
 from smallvox.models import family
+from smallvox.pipeline.cmvn import normalised, speaker_means
 from smallvox.pipeline.encoded import corpus_to_encode
 from smallvox.pipeline.fingerprints import Fingerprints, of_files
 from smallvox.pipeline.jobs import Runner
@@ -22,12 +23,13 @@ from smallvox.pipeline.stored import Features
 from smallvox.step import log
 from smallvox.system import store
 from smallvox.system.answers import AnySystem
-from smallvox.system.connected import check_durations, checked_grammar
+from smallvox.system.connected import ConnectedSystem, check_durations, checked_grammar
 from smallvox.system.connected_training import train_connected
-from smallvox.system.corpus import Corpus
+from smallvox.system.corpus import Corpus, checksums
+from smallvox.system.others import Others
 from smallvox.system.settings import ModelConfig
 from smallvox.system.system import System, usable_frames
-from smallvox.system.training import train_system
+from smallvox.system.training import Workers, train_system
 
 
 def _log_members(system: AnySystem) -> None:
@@ -75,6 +77,37 @@ def _vocabulary(labels: Array, task: str) -> set[str]:
     return set(" ".join(labels).split() if task == "connected" else labels.tolist())
 
 
+def corpus_for(features: Features, config: ModelConfig, task: str, allow_pipes: bool) -> Corpus:
+    if config.uses_encoder:
+        return corpus_to_encode(features, task, config.encoder, allow_pipes)
+    return features.corpus(task)
+
+
+def uses_bank(corpus: Corpus, config: ModelConfig, task: str) -> bool:
+    takes_audio = corpus.front_end.source.rate
+    return bool((task != "speaker" or config.cohort) and config.held_out and takes_audio)
+
+
+def fit(
+    corpus: Corpus,
+    means: Array | None,
+    config: ModelConfig,
+    task: str,
+    workers: Workers,
+    checkpoints: Path | None,
+    others: Others | None,
+) -> AnySystem:
+    """`means` has each utterance's speaker's, for a model that is normalised by them."""
+    if means is not None:
+        recordings, target = np.unique(checksums(corpus.batch)), means.mean(axis=0)
+        corpus = normalised(corpus, means, target)
+        system = fit(corpus, None, config, task, workers, checkpoints, others)
+        return replace(system, recordings=recordings, mean_frame=target)
+    if task == "connected":
+        return train_connected(corpus, config, workers, checkpoints, others)
+    return train_system(corpus, config, task, workers, checkpoints, others)
+
+
 def train(
     data: DataDir,
     config: ModelConfig,
@@ -90,10 +123,7 @@ def train(
         raise SmallvoxError("--grammar goes with --task connected")
     started, features = time.monotonic(), Features(data)
     inputs = training_inputs(data, task)
-    if config.uses_encoder:
-        corpus = corpus_to_encode(features, task, config.encoder, allow_pipes)
-    else:
-        corpus = features.corpus(task)
+    corpus = corpus_for(features, config, task, allow_pipes)
     usable = _usable(data, corpus, config, task)
     skipped = np.array(data.utterances)[~usable].tolist()
     rules = (
@@ -106,12 +136,7 @@ def train(
 
     write_text(directory / "log" / "skipped.txt", "".join(f"{key}\n" for key in skipped))
     others = None
-    if (
-        bank
-        and (task != "speaker" or config.cohort)
-        and config.held_out
-        and corpus.front_end.source.rate
-    ):
+    if bank and uses_bank(corpus, config, task):
         others = read_others(corpus.front_end, bank, background, allow_pipes)
         inputs += background_inputs(background)
     elif background:
@@ -125,13 +150,12 @@ def train(
     runner = runner.keeping(directory.absolute(), "train")
     # Local jobs are redone sooner than their data is digested; only long ones checkpoint.
     active = runner if runner.slurm else replace(runner, scratch=None)
-    system: AnySystem
     if task == "connected":
         check_durations(corpus.batch, corpus.front_end, data.utterances)
-        system = train_connected(corpus, config, active, checkpoints.absolute(), others)
+    means = speaker_means(features) if config.by_speaker else None
+    system = fit(corpus, means, config, task, active, checkpoints.absolute(), others)
+    if isinstance(system, ConnectedSystem):
         system = replace(system, grammar=rules)
-    else:
-        system = train_system(corpus, config, task, active, checkpoints.absolute(), others)
     seconds = round(time.monotonic() - started, 2)
     store.save(system, store.History(int(usable.sum()), len(skipped), seconds), directory)
     files = of_files(directory, store.DESCRIPTION)  # which spells out the conf file

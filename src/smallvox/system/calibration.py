@@ -12,6 +12,7 @@ from smallvox.models.numerics import log_softmax
 
 DEFAULT_SENSITIVITY = 0.5
 DOUBLINGS = 10  # of the unknown words let in, from a sensitivity of 0 to one of 1
+MOST_CHANGE = 6.0  # of a logarithm, from where the search starts
 PRIOR_STRENGTH = 4.0  # how firmly a member's weight is held to its conf value
 
 
@@ -60,7 +61,10 @@ def _loss(scores: Array, labels: Array) -> float:
 def fit_weights(
     scores: Array, labels: Array, prior: Array, fixed: bool = False
 ) -> tuple[Array, float]:
-    """Weights and the inverse temperature, by coordinate search on their few logarithms."""
+    """Weights and the inverse temperature, found as logarithms so that they stay positive."""
+    from scipy.optimize import minimize
+
+    scores = scores.astype(np.float64)  # for its differences
 
     def cost(point: Array) -> float:
         fused = np.einsum("mul,m->ul", scores, prior * np.exp(point[1:] + point[0]))
@@ -68,12 +72,9 @@ def fit_weights(
 
     point = np.zeros(1 + len(prior))
     point[0] = -np.log(np.einsum("mul,m->ul", scores, prior).std(axis=1).mean() or 1)
-    moves = np.eye(len(point))[: len(point) if len(prior) > 1 and not fixed else 1]
-    least = cost(point)
-    for step in np.repeat([1, 0.3, 0.1, 0.03], 4):
-        for move in (*moves * step, *moves * -step):
-            if (tried := cost(point + move)) < least:
-                point, least = point + move, tried
+    free = (-MOST_CHANGE, MOST_CHANGE) if len(prior) > 1 and not fixed else (0, 0)
+    bounds = [(point[0] - MOST_CHANGE, point[0] + MOST_CHANGE), *[free] * len(prior)]
+    point = minimize(cost, point, method="L-BFGS-B", bounds=bounds).x
     return prior * np.exp(point[1:]), float(np.exp(point[0]))
 
 

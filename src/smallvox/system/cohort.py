@@ -60,9 +60,8 @@ def _warped(batch: Batch, source: FeatureSource, factor: float) -> Batch:
     spectrum = source.likely_spectrum
     assert spectrum
     heard, frames = source.has_signal(batch.frames), batch.frames.copy()
-    frames[heard] = spectrum.cepstra(
-        np.exp(spectrum.log_mel(frames[heard]) @ spectrum.warp(factor))
-    )
+    power = np.exp(spectrum.log_mel(frames[heard]) @ spectrum.warp(factor))
+    frames[heard] = spectrum.with_power(frames[heard], power)
     return batch.with_frames(frames)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from smallvox.data.batch import Array, Batch, ranges
-from smallvox.features.sources import FeatureSource
+from smallvox.features.sources import FeatureSource, level
 from smallvox.features.transform import TransformConfig, transform
 from smallvox.models.frames import Aligned, Topology
 from smallvox.models.hmm import strings, words
@@ -31,15 +31,18 @@ def _topology(sizes: Array, states: Array | None = None) -> Topology:
 
 
 def _equal_shares(batch: Batch, transcripts: Sequence[Array], topology: Topology) -> Array:
-    """The flat start: quiet frames are silence, and the others are shared out among the states."""
-    level = batch.frames[:, 0]
-    low, high = batch.reduce(level, np.minimum), batch.reduce(level, np.maximum)
-    loud = level >= batch.spread(low + QUIET * (high - low))
+    """The flat start: quiet frames are silence, and the others are shared out among the states.
+
+    `batch` has each frame's level.
+    """
+    levels = batch.frames
+    low, high = batch.reduce(levels, np.minimum), batch.reduce(levels, np.maximum)
+    loud = levels >= batch.spread(low + QUIET * (high - low))
     said, speech = np.concatenate(transcripts), batch.keep(loud)
     chains = ranges(topology.first_states[said], topology.sizes[said])
     sizes = np.array([topology.sizes[transcript].sum() for transcript in transcripts])
     within = speech.positions * speech.spread(sizes) // speech.spread(speech.lengths)
-    states = np.full(len(level), topology.state_count - 1)
+    states = np.full(len(levels), topology.state_count - 1)
     states[loud] = chains[speech.spread(np.cumsum(sizes) - sizes) + within]
     return states
 
@@ -78,7 +81,7 @@ def flat_start(
     inputs, rng = transform(batch, FEATURES, source), np.random.default_rng(seed)
     word_count = max(int(transcript.max(initial=0)) for transcript in transcripts) + 1
     topology = _topology(np.append(np.full(word_count, FIRST_STATES), 1))
-    states = _equal_shares(inputs, transcripts, topology)
+    states = _equal_shares(inputs.with_frames(level(inputs.frames, source)), transcripts, topology)
     graphs = [word_graph.transcript(transcript.tolist()) for transcript in transcripts]
     passes = (1,) * ROUGH_PASSES + FINE_PASSES
     for number, components in enumerate(progress(passes, len(passes), "aligning")):

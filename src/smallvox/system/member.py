@@ -54,6 +54,7 @@ class Fusion(Generic[Model]):
     recordings: Array  # the training utterances' checksums, sorted
     sound_filter: SoundFilter | None = field(default=None, kw_only=True)
     rejection: Rejection | None = field(default=None, kw_only=True)
+    mean_frame: Array | None = field(default=None, kw_only=True)  # with `cmvn: speaker`
 
     def at(self, sensitivity: float) -> Self:
         return replace(self, calibration=self.calibration.at(sensitivity))

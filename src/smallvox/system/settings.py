@@ -76,6 +76,10 @@ class ModelConfig(Options):
         return any(member.encoded for member in self.members)
 
     @property
+    def by_speaker(self) -> bool:
+        return any(member.features.cmvn == "speaker" for member in self.members)
+
+    @property
     def uses_endpoints(self) -> bool:
         return any(member.features.endpoints for member in self.members)
 
@@ -116,20 +120,32 @@ def parse_config(settings: Settings, where: str) -> ModelConfig:
     return ModelConfig(**options, members=tuple(parsed))
 
 
-def read_config(path: Path, task: str, changes: Settings | None = None) -> ModelConfig:
+def read_settings(path: Path, task: str) -> Settings:
     """A task's section is laid over the rest. Every task's form is checked."""
     words = read_yaml(path)
     sections = {name: section(words.pop(name, {}), f"{path}: {name}") for name in SECTIONS}
     parse_config(words, str(path))
     for name, own in sections.items():
         parse_config(merge(words, own), f"{path}: {name}")
-    config = parse_config(merge(merge(words, sections.get(task, {})), changes or {}), str(path))
+    return merge(words, sections.get(task, {}))
+
+
+def read_config(path: Path, task: str, changes: Settings | None = None) -> ModelConfig:
+    return config_for(merge(read_settings(path, task), changes or {}), task, str(path))
+
+
+def config_for(settings: Settings, task: str, where: str) -> ModelConfig:
+    config = parse_config(settings, where)
     for member in config.members if task == "connected" else ():
         frame_family(member.family)  # refuses one that scores whole utterances only
     if task == "speaker" and any(member.family == "templates" for member in config.members):
-        raise SmallvoxError(f"{path}: tells words apart, whoever says them; for voices, use best")
+        raise SmallvoxError(f"{where}: tells words apart, whoever says them; for voices, use best")
+    if config.by_speaker and task in ("speaker", "keyword"):
+        raise SmallvoxError(f"{where}: `cmvn: speaker` needs to know who speaks; use `cmvn: mean`")
     if config.cohort and (task != "speaker" or config.cohort < LEAST_COHORT):
-        raise SmallvoxError(f"{path}: cohort is for --task speaker, and is 0 or {LEAST_COHORT} up")
+        raise SmallvoxError(f"{where}: cohort is for --task speaker, and is 0 or {LEAST_COHORT} up")
     if task == "keyword" and not any(member.family == "templates" for member in config.members):
-        raise SmallvoxError(f"{path}: has no templates to spot keywords by; use pretrained or best")
+        raise SmallvoxError(
+            f"{where}: has no templates to spot keywords by; use pretrained or best"
+        )
     return config

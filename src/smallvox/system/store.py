@@ -160,6 +160,7 @@ def _system(description: Settings, arrays: Arrays) -> AnySystem:
         for name, kind in {"sound_filter": SoundFilter, "rejection": Rejection}.items()
         if (own := under(arrays, name))
     }
+    extras["mean_frame"] = arrays.get("mean_frame")
     probe = Batch.of([np.eye(2, front_end.source.width)])
     if front_end.encoder:
         probe = replace(probe, encoded=Batch.of([np.eye(2, front_end.encoder.width)]))
