@@ -21,8 +21,7 @@ from smallvox.system.corpus import Corpus
 from smallvox.system.settings import ModelConfig, read_config
 from smallvox.system.system import System
 
-MODELS = ("best", "pretrained", "fsmn", "hmm", "gmm", "dtw", "lbg", "ebcl", "mq", "smq")
-FOR_WORDS = ("pretrained", "dtw")
+MODELS = ("best", "pretrained", "fsmn", "portable", "hmm", "gmm", "dtw", "lbg", "ebcl", "mq", "smq")
 SEEDS = (0, 1, 2)
 Found = dict[str, list[Arrays]]  # for each model, a result for each seed
 
@@ -56,7 +55,6 @@ def run_task(task: Task, corpora: Path, models: list[str], runner: Runner) -> tu
     """The other models get seed 0 alone, and hold nothing out."""
     folds = task.folds(corpora)
     noisy = [task.folds(corpora, noise)[0][1] for noise in NOISES] if task.in_noise else []
-    models = [name for name in models if task.label == "word" or name not in FOR_WORDS]
     setups = [
         (name, read_config(CONF / f"{name}.yaml", task.label, changes))
         for name in models
@@ -87,7 +85,7 @@ def closed_set_tables(results: dict[Task, tuple[Found, int]], models: list[str])
     rows, noise_rows, ablation = [], [], []
     for task, (found, total) in results.items():
         best, seeds = median(found["best"], "errors", 0), [r["errors"][0] for r in found["best"]]
-        others = (median(found[name], "errors", 0) if name in found else "" for name in models[1:])
+        others = (median(found[name], "errors", 0) for name in models[1:])
         rows.append(
             [task.name, task.split, total, f"{best} ({', '.join(map(str, seeds))})", *others]
         )
@@ -97,12 +95,7 @@ def closed_set_tables(results: dict[Task, tuple[Found, int]], models: list[str])
             )
         count = len(found["best"][0]["without"])
         ablation.append(
-            [
-                task.name,
-                best,
-                *(median(found["best"], "without", m) for m in range(count)),
-                *[""] * (4 - count),
-            ]
+            [task.name, best, *(median(found["best"], "without", m) for m in range(count))]
         )
     yield "## Errors with more to learn from"
     yield "`best` is the median of three seeds, which follow it. The other models have seed 0."
@@ -111,8 +104,8 @@ def closed_set_tables(results: dict[Task, tuple[Found, int]], models: list[str])
     yield "The ratio is to each whole file's power. Babble is six LibriSpeech readers at once."
     yield table(["Task", "Noise", *models], noise_rows, left=2)
     yield "## Errors of `best` without each of its members"
-    yield "Members are numbered as in `conf/best.yaml`; words and speakers have different ones."
-    yield table(["Task", "All", *(f"Without {n}" for n in range(1, 5))], ablation)
+    yield "Members are numbered as in `conf/best.yaml`."
+    yield table(["Task", "All", *(f"Without {n}" for n in range(1, count + 1))], ablation)
 
 
 def main() -> None:

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs the peers into bench/.peers, then runs one benchmark. Options go to the benchmark.
-# Usage: bench/run.sh [speed|scale|accuracy|unknowns|strings|lstm|encoder] [OPTIONS]   (default: speed)
+# Usage: bench/run.sh [speed|scale|accuracy|unknowns|voices|strings|lstm|encoder] [OPTIONS]   (default: speed)
 set -euo pipefail
 root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 peers=$root/bench/.peers
 name=speed
-case ${1-} in speed | scale | accuracy | unknowns | strings | lstm | encoder) name=$1 && shift ;; esac
+case ${1-} in speed | scale | accuracy | unknowns | voices | strings | lstm | encoder) name=$1 && shift ;; esac
 . "$root/path.sh"
 
 if [[ $name == speed || $name == lstm || $name == encoder ]]; then

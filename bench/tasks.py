@@ -42,6 +42,7 @@ FOLDERS = {
     "arabic_digits": (corpora.ARABIC_DIGITS, 16000),
     "dspspeech": (corpora.DSPSPEECH, 16000),
     "mini_librispeech": (corpora.MINI_LIBRISPEECH, 16000),
+    "sessions": (corpora.SESSIONS, 16000),
     "speech_commands": (corpora.SPEECH_COMMANDS, 16000),
 }
 Split = tuple[list[Take], list[Take]]
@@ -144,12 +145,9 @@ def arabic(takes: list[Take]) -> list[Split]:
     return [([t for t in rest if t.speaker not in ARABIC_DEVELOPMENT], test)]
 
 
-def readers(takes: list[Take], seconds: int = 1, enrolled: int = 16) -> list[Split]:
+def readers(takes: list[Take], seconds: int = 1) -> list[Split]:
     ((train, test),) = by(lambda take: int(take.take) >= corpora.LIBRISPEECH_TRAINING, takes)
-    known = sorted({take.speaker for take in takes}, key=int)[:enrolled]
-    return [
-        ([take for take in train if take.speaker in known], corpora.whole_seconds(test, seconds))
-    ]
+    return [(train, corpora.whole_seconds(test, seconds))]
 
 
 def arabic_voices(takes: list[Take]) -> list[Split]:
@@ -206,14 +204,6 @@ TASKS = (
         lambda t: by(lambda x: int(x.take) > 3, t),
         in_noise=True,
     ),
-    Task(
-        "LibriSpeech voices",
-        "5 sentences / single seconds",
-        "mini_librispeech",
-        readers,
-        "speaker",
-    ),
-    Task("Arabic voices", "digits 0-6 / 7-9, takes 1-2", "arabic_digits", arabic_voices, "speaker"),
 )
 FEW_TAKES = (
     Task("Speech Commands", "1 take by each of 5 / others", "speech_commands", first_five),
@@ -223,13 +213,6 @@ FEW_TAKES = (
         "Mandarin words", "10 takes by one / others", "dspspeech", partial(one_voice, "15307110252")
     ),
     Task("Mandarin words", "take 1 of each / the other takes", "dspspeech", first_takes),
-)
-STRANGERS = Task(
-    "LibriSpeech voices",
-    "12 voices / 3 s of all 16",
-    "mini_librispeech",
-    lambda t: readers(t, 3, 12),
-    label="speaker",
 )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from noises import SPOILS
 from open_sets import near_pairs_table, strings_table, synthetic_table, vocabulary_tables
-from tasks import CONF, STRANGERS, TASKS, long_recording, trained
+from tasks import CONF, TASKS, long_recording, trained
 
 from smallvox import Recognizer, step
 from smallvox.data.audio import FULL_SCALE, load
@@ -24,7 +24,7 @@ CONFIDENCES = (0, 0.5, 0.8, 0.95, 0.99, 1)
 
 
 def confidence_table(corpora: Path, runner: Runner) -> Iterator[str]:
-    tasks = [task for task in TASKS if task.name in ("TIDIGITS", "Mandarin words", "Arabic voices")]
+    tasks = [task for task in TASKS if task.name in ("TIDIGITS", "Mandarin words")]
     stated, right = [], []
     for task in tasks:
         ((train, test),) = task.folds(corpora)
@@ -48,20 +48,6 @@ def confidence_table(corpora: Path, runner: Runner) -> Iterator[str]:
     names = ", ".join(task.name for task in tasks)
     yield f"Of `best`, on the tasks with the least to train on: {names}."
     yield table(["Confidence", "Tests", "Mean confidence", "Right"], rows)
-
-
-def strangers_table(corpora: Path, runner: Runner) -> Iterator[str]:
-    ((train, test),) = STRANGERS.folds(corpora)
-    system = trained(train, read_config(CONF / "best.yaml", "speaker"), "speaker", runner)
-    decided, known = decide(system, test, closed_set=False), np.isin(test.labels, train.labels)
-    right = decided.known & (np.array(system.labels)[decided.best] == test.labels)
-    shares = [right[known], ~decided.known[known], ~decided.known[~known]]
-    yield "## Voices that `best` never learned"
-    yield table(
-        ["Task", "Train / test", "Known, right", "Known, rejected", "Unknown, rejected"],
-        [[STRANGERS.name, STRANGERS.split, *(f"{s.mean():.1%} of {len(s)}" for s in shares)]],
-        left=2,
-    )
 
 
 def _right(truth: list[str], heard: list[str]) -> str:
@@ -147,7 +133,6 @@ def main() -> None:
         near_pairs_table,
         synthetic_table,
         strings_table,
-        strangers_table,
         confidence_table,
         room_table,
         long_recording_table,

@@ -60,7 +60,7 @@ members:
 # With --task speaker, these members replace the ones above.
 speaker:
   cohort: 30                # made-up voices that a score is measured against
-  threshold: 3.8            # for <unk> with three voices, above the mean of the others; 0 finds one for this session
+  threshold: 3.7            # for <unk>, at the highest; 0 finds one for this session
   members:
     # Adapted mixtures compare voices sound by sound. These two hold from one day to another.
     - family: gmm           # see its own conf file for the other keys

@@ -26,7 +26,7 @@ speaker:
   iterations: 5         # of EM
   relevance: 36         # frames that the shared mean counts as
   cohort: 30            # made-up voices that a score is measured against
-  threshold: 1.6        # for <unk> with three voices, above the mean of the others; 0 finds one for this session
+  threshold: 1.6        # for <unk>, at the highest; 0 finds one for this session
   features:
     dynamic-range: 60   # dB below the peak at which the spectrum is floored
     last-cep: 24        # index of the last

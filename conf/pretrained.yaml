@@ -37,7 +37,7 @@ members:
 # With --task speaker, these are laid over the settings above.
 speaker:
   cohort: 30                # made-up voices that a score is measured against
-  threshold: 3.4            # for <unk> with three voices, above the mean of the others; 0 finds one for this session
+  threshold: 3.5            # for <unk>, at the highest; 0 finds one for this session
   leeway: 0                 # held-out pieces share their session, so they say little of other days
   encoder:
     layers: [1, 2, 3]       # the early ones still hear who speaks

@@ -55,6 +55,9 @@ SPEECH_COMMANDS = PublicCorpus(
     "yes/022cd682_nohash_0.wav",
     r"(?P<word>yes|no|up|down|left|right|on|off|stop|go)/(?P<speaker>[0-9a-f]{8})_nohash_(?P<take>\d+)",
 )
+SESSIONS = PublicCorpus(
+    "train/1/f401_01_f16_i0_0.wav", r"(?P<speaker>\d+)/[fm]\d+_(?P<take>0[1-4])_[^/]+"
+)
 KEYWORDS = ("alexa", "computer", "jarvis", "smart mirror", "snowboy", "view glass")
 DAMAGED_ALEXAS = (32, 33, 34, 126, 127, 128, 129, 142, 144, 229, 272, 273, 274, 275)
 WAKE_WORDS = PublicCorpus(

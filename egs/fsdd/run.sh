@@ -46,6 +46,7 @@ if begin_stage 5 "the forms of FSMN, on unseen speakers"; then
   "$here/local/tables.py" ${nj:+--nj "$nj"} fsmn "$work_dir"
 fi
 
-if begin_stage 6 "write RESULTS.md"; then
+if begin_stage 6 "write RESULTS.md and the report"; then
   "$here/local/tables.py" results "$work_dir"
+  report.py "$exp"
 fi

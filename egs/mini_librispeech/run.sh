@@ -32,6 +32,7 @@ if begin_stage 2 "one SMQ model, scored whole and by its low part"; then
   score.py "$data/mfcc/seconds" "$exp/smq/decode_low"
 fi
 
-if begin_stage 3 "figure 5, tables 2 and 3: RESULTS.md"; then
+if begin_stage 3 "figure 5, tables 2 and 3: RESULTS.md; and the report"; then
+  report.py "$exp"
   "$here/local/results.py" ${nj:+--nj "$nj"} "$work_dir"
 fi

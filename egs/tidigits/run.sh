@@ -53,7 +53,8 @@ if [ -n "$connected" ] && begin_stage 2 "connected digits: train, decode and sco
   train_connected "$data/strings" "$exp/strings" $children
 fi
 
-if [ -n "$lab" ] && begin_stage 3 "the lab's experiment over 20 seeds: RESULTS.md and acc.txt"; then
+if [ -n "$lab" ] && begin_stage 3 "the lab's experiment over 20 seeds: RESULTS.md, acc.txt and the report"; then
+  report.py "$exp"
   "$here/local/results.py" ${nj:+--nj "$nj"} "$work_dir"
 fi
 

@@ -5,7 +5,7 @@ here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 
 # Options:
 stage=0           # the first stage to run
-stop_stage=3      # the last stage to run
+stop_stage=4      # the last stage to run
 corpus=           # your copy of the wake words; without it, they are downloaded
 talk=             # your copy of Mini LibriSpeech's train-clean-5; without it, that is downloaded
 sounds=           # a folder of everyday sounds, such as ESC-10, as one more kind of noise
@@ -37,4 +37,14 @@ fi
 
 if begin_stage 3 "spot, and write RESULTS.md"; then
   "$here/local/results.py" ${nj:+--nj "$nj"} ${sounds:+--sounds="$sounds"} "$work_dir" "${names[@]}"
+fi
+
+if begin_stage 4 "the report, on a tenth of the clean takes"; then
+  subset_data_dir.py --fraction 0.1 "$data/test" "$data/sample"
+  stage=1 make_features "$shared/mfcc.yaml" "$shared/vad.yaml" "$data/sample"
+  for model in "${names[@]}"; do
+    decode.py ${nj:+--nj "$nj"} "$exp/$model" "$data/sample" "$exp/$model/decode_test"
+    score.py "$data/sample" "$exp/$model/decode_test"
+  done
+  report.py "$exp"
 fi

@@ -89,7 +89,7 @@ def weaknesses(system: AnySystem, known: Array | None = None) -> list[str]:
     if not (about_words or system.config.cohort):
         found.append(
             "learns the room and the microphone with the voice, so it may name someone from "
-            "silence or on a telephone line, and fail on another day. Use best or pretrained."
+            "silence, and fail on another day. Use best or pretrained."
         )
     if better and rejection.voices < SEVERAL_VOICES:
         found.append(

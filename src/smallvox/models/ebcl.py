@@ -17,11 +17,13 @@ from smallvox.models.kmeans import BLOCK_VALUES, cell_sums, squared_distances
 
 SAMPLE = 2000  # frames that stand for all of them wherever pairs are compared
 DRAWS = 64  # frames that compete for the same prototypes before these move
+HALVING_EPOCHS = 4  # after so many, the learning rate is half its first
 
 
 @dataclass(frozen=True)
 class Config:
     width: float = setting(0.25, 0.05, 10)
+    energy_power: float = setting(1.0, 0.01, 10)
     radius: float = setting(0.75, 0.01, 10)
     share: float = setting(0.9, 0, 1)
     min_cluster: float = setting(0.01, 0, 1)
@@ -31,6 +33,7 @@ class Config:
     max_epochs: int = setting(30, 0, 1000)
     tolerance: float = setting(0.002, 0, 1)
     distortion: Literal["squared", "euclidean"] = "euclidean"
+    size_allowance: float = setting(0.0, 0, 1)
 
 
 def mean_distance(squared: Array) -> float:
@@ -120,7 +123,7 @@ def compete(
     for epoch in range(config.max_epochs):
         order = rng.permutation(len(x))
         for rows in blocks(len(x), DRAWS):
-            drawn, rate = x[order[rows]], rates[order[rows]] / (1 + epoch)
+            drawn, rate = x[order[rows]], rates[order[rows]] / (1 + epoch / HALVING_EPOCHS)
             squared = squared_distances(drawn, prototypes)
             winners = (squared * prototype_energy(wins, errors) ** config.balance).argmin(axis=1)
             # Moving to each frame in turn, averaged over the orders that they could come in.
@@ -149,7 +152,9 @@ class Model:
         return codebook.Model(codebook.Config(distortion=self.config.distortion), (self.book,))
 
     def score(self, batch: Batch) -> Array:
-        return self._as_vq.score(batch)
+        """A larger codebook is nearer to any frame, so its distortion counts for more."""
+        sizes = self.book.sizes / self.book.sizes.mean()
+        return np.asarray(self._as_vq.score(batch) * sizes**self.config.size_allowance)
 
 
 def train_label(batch: Batch, config: Config, seed: list[int]) -> Trained[Model]:
@@ -157,7 +162,7 @@ def train_label(batch: Batch, config: Config, seed: list[int]) -> Trained[Model]
     origin = frames.mean(axis=0)
     x = frames - origin
     sample = rng.permutation(len(x))[:SAMPLE]
-    energy = sample_energy(x, sample, config.width)
+    energy = sample_energy(x, sample, config.width) ** config.energy_power
     prototypes = first_prototypes(x[sample], energy[sample], config)
     if config.start == "random":
         prototypes = x[sample[: len(prototypes)]]

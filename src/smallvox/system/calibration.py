@@ -26,6 +26,7 @@ class Calibration:
     doubling: float = 0.0  # a threshold lower by this lets in about twice as many unknown words
     word_penalty: float = 0.0  # what each word costs in a search for connected words
     short_word: int = 0  # frames; nineteen in twenty training utterances are longer
+    least_band: float = 0.0  # Hz; a voice with less bandwidth is <unk>
 
     def confidence(self, scores: Array) -> Array:
         """The probability that the best label is right, if one of them is."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from smallvox.data.arrays import flatten, restore, under
 from smallvox.data.batch import Array, Arrays, Batch
+from smallvox.features.bandwidth import bandwidths
 from smallvox.features.frontend import FrontEnd
 from smallvox.features.sources import FeatureSource
 from smallvox.features.transform import transform
@@ -60,10 +61,11 @@ class Fusion(Generic[Model]):
         return replace(self, calibration=self.calibration.at(sensitivity))
 
     def is_speech(self, batch: Batch) -> Array:
-        """For each utterance, as far as it can tell."""
-        if not self.sound_filter:
-            return np.ones(len(batch), bool)
-        return self.sound_filter.is_speech(batch, self.front_end.source)
+        """For each utterance, as far as it can tell; for a voice, with enough of its band."""
+        passed, source = np.ones(len(batch), bool), self.front_end.source
+        if self.calibration.least_band and source.spectrum:
+            passed &= bandwidths(batch, source.spectrum) >= self.calibration.least_band
+        return passed & self.sound_filter.is_speech(batch, source) if self.sound_filter else passed
 
     @property
     def parameters(self) -> int:

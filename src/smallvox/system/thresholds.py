@@ -22,7 +22,8 @@ AnySystem = TypeVar("AnySystem", System, ConnectedSystem)
 NEAR_MISS = 0.75  # this quantile of the near misses is as near as an unknown word usually comes
 LEEWAY = 0.35  # the threshold lies this share of the way from there to a typical known take
 ONE_VOICE_LEEWAY = 1.4  # times a conf file's: other people's takes lie further off
-VOICE_COUNTS, VOICE_FACTORS = (2, 3, 8), (1.08, 1, 0.85)  # on a conf file's threshold
+VOICE_COUNTS, LEAST_SHARES = (2, 3, 8), (0.92, 0.85, 0.66)  # of a conf file's threshold
+VOICE_DOUBLING = 0.085  # of it too; there are no real strangers to measure that on
 MOST_OF_TYPICAL = 0.7  # of a held-out piece's evidence
 FALSE_REJECTIONS = 0.04  # of the held-out voices or strings, at most
 LET_IN = 0.03  # of each kind of other sound, at most
@@ -58,10 +59,10 @@ def _voices(corpus: Corpus) -> int:
 
 
 def _for_voices(threshold: float, held: HeldOut, count: int) -> float:
-    """A stranger may suit one of few voices by chance. With little speech, every score is low."""
-    threshold *= np.interp(np.log(count), np.log(VOICE_COUNTS), VOICE_FACTORS)
+    """With little or noisy speech every score is low. But a stranger may suit one of few voices."""
+    least = threshold * np.interp(np.log(count), np.log(VOICE_COUNTS), LEAST_SHARES)
     typical = np.median(held.known[held.right]) if held.right.any() else np.inf
-    return float(min(threshold, MOST_OF_TYPICAL * typical))
+    return float(np.clip(MOST_OF_TYPICAL * typical, least, threshold))
 
 
 def _from_conf(config: ModelConfig, held: HeldOut, voices: int) -> float:
@@ -162,8 +163,12 @@ def with_threshold(
         )
     if not np.isfinite(threshold):
         return system
+    doubling = VOICE_DOUBLING * system.config.threshold * bool(system.config.cohort)
     calibration = replace(
-        system.calibration, rejects=True, threshold=threshold, doubling=_doubling(scale_from)
+        system.calibration,
+        rejects=True,
+        threshold=threshold,
+        doubling=doubling or _doubling(scale_from),
     )
     return _tested(replace(system, calibration=calibration), corpus, held, others, run)
 

@@ -11,6 +11,8 @@ from smallvox.data.arrays import flatten
 from smallvox.data.batch import Array, Arrays, Batch
 from smallvox.data.split import hold_out
 from smallvox.errors import SmallvoxError
+from smallvox.features.augment import BAND_EDGES
+from smallvox.features.bandwidth import bandwidths
 from smallvox.models import family
 from smallvox.models.base import Checkpoint, Job, Run, Scorer, Training, Verifying, run_here
 from smallvox.system.calibration import Calibration, calibrate
@@ -30,6 +32,7 @@ BACKGROUND_FRAMES = 50_000
 TRIAL_FRAMES = 200  # speakers are held out in pieces this long: the length of a typical trial
 FEW_TAKES, UNEVEN = 20, 4  # a word is scarce with fewer takes, if another has so many times more
 MOST_TAKES = 400  # of a word, for a model with an encoder; more would only fill the memory
+NARROWER = 0.8  # than the training audio, a voice may still be
 MAX_HELD_OUT = 4000  # more utterances would not change a handful of numbers
 
 
@@ -114,6 +117,16 @@ def _held_out(corpus: Corpus, config: ModelConfig, task: str) -> tuple[Corpus, A
     return corpus, held
 
 
+def _least_band(corpus: Corpus, config: ModelConfig) -> float:
+    """Without the top of its band, one voice looks like another with a duller microphone."""
+    if not (spectrum := corpus.front_end.source.spectrum):
+        return 0.0
+    found = np.concatenate([bandwidths(part, spectrum) for part in corpus.batch.parts(10_000)])
+    least = NARROWER * float(np.quantile(found, 0.1))
+    is_taught = all(member.encoded or member.augment.band for member in config.members)
+    return min(least, BAND_EDGES[0]) if is_taught else least
+
+
 def _run(fits: Sequence[Fit], workers: Workers) -> list[Arrays]:
     """Whole fits run side by side. With processes to spare, a fit's labels do."""
     divided = [fit.by_label and workers.has_room_beyond(len(fits)) for fit in fits]
@@ -174,6 +187,8 @@ def _train(
         evidence = evidence_of(scores, ratios, truth, calibration.weights, normalised=voices)
     lengths = usable_frames(corpus.batch, config)
     calibration = replace(calibration, short_word=int(np.quantile(lengths, 0.05)))
+    if task == "speaker":
+        calibration = replace(calibration, least_band=_least_band(corpus, config))
     labels = tuple(names[: len(names) - config.cohort].tolist())
     system = System(
         task, labels, corpus.front_end, config, members, calibration, np.zeros(0, np.int64)
