@@ -11,7 +11,7 @@ case ${1-} in speed | scale | accuracy | unknowns | voices | strings | lstm | en
 if [[ $name == speed || $name == lstm || $name == encoder ]]; then
   if ! cmp -s "$root/bench/requirements.txt" "$peers/installed"; then
     python3 -m venv "$peers/python"
-    "$peers/python/bin/pip" install --quiet -r "$root/bench/requirements.txt" --editable "$root"
+    "$peers/python/bin/pip" install --quiet -r "$root/bench/requirements.txt" --editable "${root}[train]"
     cp "$root/bench/requirements.txt" "$peers/installed"
   fi
   PATH=$peers/python/bin:$PATH:$peers/kaldi/bin

@@ -1,5 +1,7 @@
+import ctypes.util
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 from smallvox.data.batch import Batch
 
@@ -15,6 +18,9 @@ DEMO = ROOT / "local" / "demo"
 MODELS = ["gmm", "lbg", "ebcl", "mq", "smq", "dtw", "hmm", "fsmn", "best"]
 needs_kaldi = pytest.mark.skipif(
     not shutil.which("compute-mfcc-feats"), reason="Kaldi isn't on PATH"
+)
+needs_portaudio = pytest.mark.skipif(
+    sys.platform != "linux" or not ctypes.util.find_library("portaudio"), reason="no PortAudio"
 )
 needs_hub = pytest.mark.skipif("SMALLVOX_HUB" not in os.environ, reason="SMALLVOX_HUB isn't set")
 
@@ -85,5 +91,25 @@ def joined(parts, rng, noise=1e-4, pauses=(0.3, 1.0), rate=8000):
     for part in parts:
         pieces += [part, np.zeros(int(rng.uniform(*pauses) * rate))]
         ends.append(sum(map(len, pieces[:-1])) / rate)
-    signal = np.concatenate(pieces)
-    return signal + rng.normal(0, noise, len(signal)), ends
+    sound = np.concatenate(pieces)
+    return sound + rng.normal(0, noise, len(sound)), ends
+
+
+def microphone(folder, sound):
+    """An environment in which ALSA's only device hears this sound of 8 kHz, and then silence."""
+    heard = soxr.resample(np.pad(sound, (0, 8000)), 8000, 44100).clip(-1, 1)  # PortAudio's default
+    (32767 * heard).astype("<i2").tofile(folder / "heard.raw")
+    device = f'type file slave.pcm {{ type null }} file /dev/null infile "{folder}/heard.raw"'
+    (folder / "asound.conf").write_text(f"pcm.default {{ {device} }}\n")
+    return os.environ | {"ALSA_CONFIG_PATH": str(folder / "asound.conf")}
+
+
+def listen_for(count, *words, env):
+    """The first labels of a smallvox command that listens, which Ctrl-C must then end quietly."""
+    command = ["timeout", "100", sys.executable, "-m", "smallvox", *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8", env=env) as process:
+        labels = [process.stdout.readline().split("\t")[3] for _ in range(count)]
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 0
+    return labels

@@ -18,6 +18,7 @@ VARIANTS = {
     "causal": replace(PLAIN, ahead=0),
     "compact": replace(PLAIN, projection=3),
     "deep": replace(PLAIN, projection=3, skip=True, stride=2),
+    "attention": replace(PLAIN, projection=3, pooling="attention"),
     "deep scalar": replace(PLAIN, projection=3, skip=True, memory="scalar"),
     "deep, no memory": replace(PLAIN, projection=3, skip=True, memory="none"),
 }

@@ -26,7 +26,7 @@ from smallvox.system.training import train_system
 LAYERS = [
     *("errors", "limits", "files", "progress", "config", "step"),
     *("data", "features", "models", "search", "system", "evaluation", "pipeline"),
-    *("recognizer", "scaffold", "cli", "__main__", "__init__"),
+    *("export", "record", "recognizer", "scaffold", "cli", "__main__", "__init__"),
 ]
 SOURCE = ROOT / "src/smallvox"
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes .venv in a checkout, with the pinned packages. Does nothing if it is up to date.
+# Makes .venv in a checkout or a recipe's directory, with the pinned packages. Does nothing if it is up to date.
 # Usage: utils/setup_env.sh [REQUIREMENTS]   (a file in the checkout; default: requirements.txt)
 set -euo pipefail
 root=$(cd -P -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
@@ -7,9 +7,9 @@ requirements=${1:-requirements.txt}
 venv=$root/.venv
 stamp=$venv/.installed-${requirements//\//-}
 
-# A directory from `smallvox init` uses the environment that smallvox is installed in.
-[ -f "$root/pyproject.toml" ] || exit 0
-wanted=$(cat "$root/pyproject.toml" "$root/requirements.txt" "$root/$requirements" - <<<"$root" | cksum)
+# A directory from `smallvox init` has no library of its own if the installed one can train.
+[ -d "$root/src/smallvox" ] || exit 0
+wanted=$(cat "$root/requirements.txt" "$root/$requirements" - <<<"$root" | cksum)
 is_current() { [ -x "$venv/bin/python3" ] && [ -f "$stamp" ] && [ "$(<"$stamp")" = "$wanted" ]; }
 is_current && exit 0
 
@@ -42,7 +42,7 @@ if [ ! -x "$venv/bin/python3" ] || [ "$(cat "$venv/.home" 2>/dev/null)" != "$roo
 fi
 log=$venv/pip.log
 if ! (cd "$root" && "$venv/bin/python3" -m pip install --disable-pip-version-check \
-  --only-binary :all: -r "$requirements" --editable .) >"$log" 2>&1; then
+  --only-binary :all: -r "$requirements") >"$log" 2>&1; then
   missing=$(sed -n 's/.*No matching distribution found for \([^ ;]*\).*/\1/p' "$log" | head -n 1)
   # pip also says "no matching distribution" when it got no answer, so the network comes first.
   if grep -qE 'Retrying \(|Could not fetch URL|(Connection|Proxy|SSL|Timeout)Error|HTTP error' "$log"; then
@@ -53,5 +53,9 @@ if ! (cd "$root" && "$venv/bin/python3" -m pip install --disable-pip-version-che
   fi
   fail "pip couldn't install into $venv: $(tail -n 3 "$log") (see $log)"
 fi
+"$venv/bin/python3" -c 'import pathlib, site, sys
+pathlib.Path(site.getsitepackages()[0], "smallvox.pth").write_text(sys.argv[1], "utf-8")' "$root/src"
+printf '#!/usr/bin/env bash\nexec %q -P -m smallvox "$@"\n' "$venv/bin/python3" >"$venv/bin/smallvox"
+chmod +x "$venv/bin/smallvox"
 echo "$root" >"$venv/.home"
 echo "$wanted" >"$stamp"

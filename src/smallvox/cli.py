@@ -5,10 +5,13 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
 from smallvox import __version__, step
+from smallvox.data.batch import Array
+from smallvox.data.microphone import microphone
 from smallvox.data.stream import read_stream
 from smallvox.data.tables import ctm_field, ctm_line, tsv_cell
 from smallvox.errors import SmallvoxError
@@ -17,6 +20,10 @@ from smallvox.system import store
 from smallvox.system.calibration import DEFAULT_SENSITIVITY
 
 ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+
+
+def add_device_option(parser: step.Parser) -> None:
+    parser.add_argument("--device", help="the microphone's number or name (default: the system's)")
 
 
 def add_audio_options(parser: step.Parser, stream_help: str) -> None:
@@ -35,7 +42,10 @@ def add_audio_options(parser: step.Parser, stream_help: str) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print one JSON object a line")
     form.add_argument("--ctm", action="store_true", help="print each word, with its times, as CTM")
-    parser.flag("--stream", stream_help)
+    live = parser.add_mutually_exclusive_group()
+    live.add_argument("--stream", action="store_true", help=stream_help)
+    live.add_argument("--mic", action="store_true", help="listen to the microphone, until Ctrl-C")
+    add_device_option(parser)
     parser.add_argument(
         "--rate", type=step.positive, help="of the stream, in Hz (default: the model's)"
     )
@@ -57,6 +67,17 @@ def parsers() -> tuple[step.Parser, dict[str, step.Parser]]:
     enroll.add_argument("label", metavar="LABEL", help="a new one, or one that the model knows")
     enroll.add_argument("files", nargs="+", metavar="FILE", help="a take each, or folders of them")
     enroll.path("--out", "the directory of the new model", metavar="NEW_MODEL", required=True)
+    export = commands.add_parser("export", help="write a portable model as one ONNX file")
+    export.path("model", "a model directory, such as exp/portable")
+    export.path("file", "the file to write, such as words.onnx")
+    record = commands.add_parser("record", help="prompt for takes, and save them for --corpus")
+    record.path("directory", "gets a folder for each label; nothing in it is overwritten")
+    record.add_argument("labels", nargs="+", metavar="LABEL", help="the words, or the people")
+    record.add_argument("--takes", type=step.positive, default=5, help="of each (default: 5)")
+    record.add_argument(
+        "--seconds", type=step.positive, help="of each take (default: until a pause)"
+    )
+    add_device_option(record)
 
     recognize = commands.add_parser(
         "recognize", help="print a line of path, label and confidence a file"
@@ -128,15 +149,25 @@ def lines(path: str, result: Result, args: argparse.Namespace) -> list[str]:
     return ["\t".join(map(tsv_cell, cells))]
 
 
+@contextmanager
+def live_audio(args: argparse.Namespace, rate: int) -> Iterator[tuple[Iterator[Array], int]]:
+    if args.stream:
+        yield read_stream(sys.stdin.buffer, args.rate or rate)
+        return
+    with microphone(args.device) as audio:
+        print("Listening. Ctrl-C ends it.", file=sys.stderr)
+        yield audio
+
+
 def answers(
     model: Recognizer, args: argparse.Namespace
 ) -> Iterator[tuple[str, Result | SmallvoxError]]:
     spotting = args.command == "spot"
     options = {} if spotting else {"closed_set": args.closed_set, "min_pause": args.min_pause}
-    if args.stream:
-        chunks, rate = read_stream(sys.stdin.buffer, args.rate or model.sample_rate)
-        words = model.spot(chunks, rate) if spotting else model.stream(chunks, rate, **options)
-        yield from (("-", word) for word in words)
+    if args.stream or args.mic:
+        with live_audio(args, model.sample_rate) as (chunks, rate):
+            words = model.spot(chunks, rate) if spotting else model.stream(chunks, rate, **options)
+            yield from (("-", word) for word in words)
         return
     paths: list[str] = []
     for name in args.files:
@@ -167,8 +198,10 @@ def audio_in(name: str) -> list[str]:
 
 
 def recognize(args: argparse.Namespace) -> int:
-    if bool(args.files) == args.stream:
-        raise SmallvoxError("name some audio files, or else use --stream")
+    if bool(args.files) == (args.stream or args.mic):
+        raise SmallvoxError("name some audio files, or else use --stream or --mic")
+    if args.device and not args.mic:
+        raise SmallvoxError("--device goes with --mic")
     if args.rate and not args.stream:
         raise SmallvoxError("--rate goes with --stream; files carry their own rate")
     model, status = (
@@ -185,7 +218,7 @@ def recognize(args: argparse.Namespace) -> int:
             status = 1
         else:
             for line in lines(path, answer, args):
-                print(line, flush=args.stream)
+                print(line, flush=not args.files)
     return status
 
 
@@ -201,11 +234,25 @@ def enroll(args: argparse.Namespace) -> None:
     print(f"{args.out}: {len(new.labels)} {noun}s, with {takes} of {args.label}, {what}")
 
 
+def export(args: argparse.Namespace) -> None:
+    if args.file.suffix.lower() != ".onnx":  # so that a slip can't replace a recording
+        raise SmallvoxError(f"{args.file}: give the file a name that ends with .onnx")
+    system = store.load(args.model).system
+    from smallvox.export import model
+
+    model.export(system, args.file)
+    size, rate = args.file.stat().st_size / 1000, system.front_end.source.rate
+    print(f"{args.file}: {len(system.labels)} labels, for audio at {rate} Hz, in {size:,.0f} kB")
+
+
 def main() -> int:
     (top, listening), words = parsers(), sys.argv[1:]
     if words and words[0] in listening:  # options may stand between the model and the files
         command = argparse.Namespace(command=words[0])
-        return recognize(listening[words[0]].parse_intermixed_args(words[1:], command))
+        args = listening[words[0]].parse_intermixed_args(words[1:], command)
+        with suppress(*[KeyboardInterrupt] * args.mic):  # the usual way to stop listening
+            return recognize(args)
+        return 0
     args = top.parse_args(words)
     if args.command == "init":
         from smallvox.scaffold import lay_out
@@ -214,6 +261,12 @@ def main() -> int:
         print(f"Laid out a recipe in {args.directory}. Try it with: {args.directory / 'run.sh'}")
     elif args.command == "enroll":
         enroll(args)
+    elif args.command == "export":
+        export(args)
+    elif args.command == "record":
+        from smallvox.record import record
+
+        record(args.directory, args.labels, args.takes, args.seconds, args.device)
     else:
         from smallvox.evaluation.describe import describe
 

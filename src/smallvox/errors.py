@@ -29,3 +29,13 @@ def raise_all(problems: Sequence[str], limit: int = 30) -> None:
     if problems:
         more = [f"and {len(problems) - limit} more"] if len(problems) > limit else []
         raise SmallvoxError("\n  ".join([f"{len(problems)} problems:", *problems[:limit], *more]))
+
+
+def missing_package(error: ModuleNotFoundError) -> SmallvoxError:
+    """A plain install has only what recognition needs."""
+    name = (error.name or "").partition(".")[0]
+    extra = {"onnx": "export", "sounddevice": "mic", "submitit": "slurm"}.get(name, "train")
+    return SmallvoxError(
+        f"this needs the package {name}; add smallvox's `{extra}` extra, as with "
+        f"pip install '.[{extra}]' in its checkout"
+    )

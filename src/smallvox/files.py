@@ -1,6 +1,5 @@
 """Reading text, and writing so that a file is there whole or not at all."""
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -12,8 +11,21 @@ from typing import BinaryIO
 from smallvox.errors import SmallvoxError
 
 DIGEST_GLOB = "[0-9a-f]" * 16
+HAS_PREAD = hasattr(os, "pread")  # Windows has none
 _held: set[Path] = set()  # the directories that this process has locked
 _unfinished: set[Path] = set()  # the files that it is writing
+
+
+def open_to_read(path: str) -> int:
+    """A descriptor, at once even for a named pipe."""
+    return os.open(path, getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
+
+
+def read_at(descriptor: int, count: int, offset: int) -> bytes:
+    if HAS_PREAD:
+        return os.pread(descriptor, count, offset)
+    os.lseek(descriptor, offset, os.SEEK_SET)
+    return os.read(descriptor, count)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -72,11 +84,13 @@ def write_text(path: Path, text: str, durable: bool = False) -> None:
 def try_lock(descriptor: int) -> bool:
     """False if another process holds the file. The system frees the lock of a killed process."""
     try:
+        import fcntl
+
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except OSError:
-        pass  # some network filesystems have no locks, and the work must go on there
+    except (OSError, ImportError):
+        pass  # Windows and some network filesystems have no such locks, and the work must go on
     return True
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -9,7 +10,7 @@ T = TypeVar("T")
 
 def progress_bar(name: str) -> Callable[[int, int], None]:
     """A function to call with (done, total). It draws on a terminal, and never in a log."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr.isatty() and find_spec("tqdm")):
         return lambda done, total: None
     from tqdm import tqdm
 

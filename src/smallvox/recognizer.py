@@ -12,7 +12,7 @@ import numpy as np
 from smallvox import limits
 from smallvox.data.audio import NUMBER, AudioReader, Source, check_rate, mono_blocks, resampled
 from smallvox.data.batch import Array
-from smallvox.errors import SmallvoxError
+from smallvox.errors import SmallvoxError, missing_package
 from smallvox.files import locked
 from smallvox.system import store
 from smallvox.system.answers import (
@@ -84,9 +84,11 @@ class Recognizer:
         names = [_name(audio, f"recording {number}") for number, audio in enumerate(given, 1)]
         takes = [self._take(audio, name) for audio, name in zip(given, names, strict=True)]
         history = replace(self._history, utterances=self._history.utterances + len(takes))
-        return Recognizer(
-            enroll(system, label, takes, names), history, sensitivity=self.sensitivity
-        )
+        try:
+            system = enroll(system, label, takes, names)
+        except ModuleNotFoundError as error:  # varied copies are made as in training
+            raise missing_package(error) from None
+        return Recognizer(system, history, sensitivity=self.sensitivity)
 
     def recognize(
         self,

@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from smallvox import limits
-from smallvox.errors import SmallvoxError, suggest
+from smallvox.errors import SmallvoxError, missing_package, suggest
 from smallvox.files import locked
 
 TASKS = ("word", "speaker", "connected", "keyword")
+BROKEN_PIPE = 141  # the status of a program that SIGPIPE ended
 log = logging.getLogger("smallvox")
 
 
@@ -144,10 +145,12 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     except SmallvoxError as error:
         message = str(error)
     except BrokenPipeError:  # the reader, such as head, has seen enough
-        os._exit(128 + signal.SIGPIPE)
+        os._exit(BROKEN_PIPE)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         message = f"{place}{error.strerror or error}; put that right and rerun"
+    except ModuleNotFoundError as error:
+        message = str(missing_package(error))
     except MemoryError:
         message = "out of memory; use a lower --nj, a smaller model or less data"
     except KeyboardInterrupt:

@@ -14,7 +14,7 @@ import numpy as np
 from smallvox import limits
 from smallvox.data.batch import Array, piece_edges
 from smallvox.errors import SmallvoxError
-from smallvox.files import atomic
+from smallvox.files import atomic, open_to_read, read_at
 
 PLAIN = {b"FM ": "<f4", b"DM ": "<f8", b"FV ": "<f4", b"DV ": "<f8"}
 COMPRESSED = {b"CM ": (1, 8), b"CM2": (2, 0), b"CM3": (1, 0)}  # bytes a value, and a column
@@ -108,7 +108,7 @@ class ArkReader:
     def _open(self, path: str) -> None:
         self.__exit__()
         try:
-            self.handle = os.open(path, os.O_NONBLOCK)
+            self.handle = open_to_read(path)
         except (OSError, ValueError):
             raise SmallvoxError(f"{path}: can't be opened; make it again (stage 1)") from None
         status = os.fstat(self.handle)
@@ -129,7 +129,7 @@ class ArkReader:
         return (matrix[start:end] for start, end in piece_edges(len(matrix)))
 
     def _pieces(self, entry: str, at: int) -> Iterator[Array]:
-        head = os.pread(self.handle, 24, at).ljust(24, b"\0")
+        head = read_at(self.handle, 24, at).ljust(24, b"\0")
         kind = head[2:5] if head[:2] == b"\0B" else b""
         if kind in PLAIN:
             rows, columns = struct.unpack_from("<xixi", head, 5)
@@ -137,7 +137,7 @@ class ArkReader:
             width = columns * int(PLAIN[kind][2])
             self._check(entry, rows, columns, at + rows * width)
             for start, end in piece_edges(rows):
-                data = os.pread(self.handle, (end - start) * width, at + start * width)
+                data = read_at(self.handle, (end - start) * width, at + start * width)
                 yield np.frombuffer(data, PLAIN[kind]).reshape(end - start, columns)
             return
         matrix = self._compressed(entry, head, at) if kind in COMPRESSED else self._text(entry, at)
@@ -162,13 +162,13 @@ class ArkReader:
             entry, rows, columns, at + size if head[start - 1 : start] == b" " else self.size + 1
         )
         with np.errstate(all="ignore"):
-            return np.asarray(read_matrix_or_vector(io.BytesIO(os.pread(self.handle, size, at))))
+            return np.asarray(read_matrix_or_vector(io.BytesIO(read_at(self.handle, size, at))))
 
     def _text(self, entry: str, at: int) -> Array:
         size, data = 1 << 12, b""
         while b"]" not in data and size < TEXT_BYTES:
             size *= 4
-            data = os.pread(self.handle, size, at).lstrip()
+            data = read_at(self.handle, size, at).lstrip()
             if not data.startswith(b"["):
                 break
         body, closed, _ = data[1:].partition(b"]")

@@ -16,6 +16,7 @@ from smallvox.data.channels import Mixer
 from smallvox.data.file_part import FilePart
 from smallvox.data.headers import is_cut, is_placeholder, wav_layout
 from smallvox.errors import SmallvoxError
+from smallvox.files import HAS_PREAD, open_to_read, read_at
 
 SUFFIXES = frozenset(
     ".wav .wave .rf64 .w64 .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .sph .nist .au .caf "
@@ -120,7 +121,7 @@ class Recording:
                 self.handle, self.start = run_command(path), 0
             else:
                 file, self.start = _place(path)
-                self.handle = os.open(file, os.O_NONBLOCK)
+                self.handle = open_to_read(file)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise SmallvoxError(f"{path}: {cause}; check the path") from None
@@ -171,12 +172,13 @@ class Recording:
         self.exact = sound.format != "MP3" or b"Xing" in head or b"Info" in head
 
     def _bytes(self, count: int, at: int) -> bytes:
-        return os.pread(self.handle, count, self.start + at)
+        return read_at(self.handle, count, self.start + at)
 
     def _decoder_input(self, size: int) -> int | FilePart:
         wav = self.wav
         if not wav or not (self.start or is_placeholder(wav.size)):
-            return os.dup(self.handle)
+            # Without pread our reads would move libsndfile's place in the file.
+            return os.dup(self.handle) if HAS_PREAD else FilePart(self.handle, 0, size, b"")
         # libsndfile takes some placeholders at their word, so it is shown the true length.
         length, field = min(wav.size or size, size - wav.offset), wav.size_field
         width = field.stop - field.start

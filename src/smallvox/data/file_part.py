@@ -3,6 +3,8 @@
 import io
 import os
 
+from smallvox.files import read_at
+
 
 class FilePart(io.RawIOBase):
     """`size` bytes from `start` on, of which the first are replaced by `header`."""
@@ -20,7 +22,7 @@ class FilePart(io.RawIOBase):
         count = max(0, min(len(buffer), self.size - self.position))
         data = self.header[self.position : self.position + count]
         if count > len(data):
-            data += os.pread(self.handle, count - len(data), self.start + self.position + len(data))
+            data += read_at(self.handle, count - len(data), self.start + self.position + len(data))
         buffer[: len(data)] = data
         self.position += len(data)
         return len(data)

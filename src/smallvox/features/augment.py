@@ -29,6 +29,7 @@ class AugmentConfig:
     speed: float = setting(0.0, 0, 0.5)
     tempo: float = setting(0.0, 0, 0.7)
     shift: int = setting(0, 0, 100)
+    surround: int = setting(0, 0, 1000)
     pad: int = setting(0, 0, 1000)
     gain: float = setting(0.0, 0, 60)
     channel: float = setting(0.0, 0, 30)
@@ -45,7 +46,16 @@ class AugmentConfig:
     def active(self) -> bool:
         spectral = self.speed, self.gain, self.channel, self.noise, self.hum, self.frequency_mask
         return any(
-            (*spectral, self.room, self.band, self.tempo, self.shift, self.pad, self.time_mask)
+            (
+                *spectral,
+                self.room,
+                self.band,
+                self.tempo,
+                self.shift,
+                self.surround,
+                self.pad,
+                self.time_mask,
+            )
         )
 
 
@@ -160,6 +170,10 @@ def _retime(
     if config.pad:  # each end gets some, half of the time
         pads = rng.integers(-config.pad, config.pad + 1, (2, len(batch))).clip(0)
         before, after = before + pads[0], after + pads[1]
+    if config.surround and batch.speech is not None:  # of what there really is on each side
+        more = rng.integers(-config.surround, 2 * config.surround, (2, len(batch)))
+        before = before + more[0].clip(0, first.clip(max=config.surround))
+        after = after + more[1].clip(0, (batch.lengths - first - size).clip(max=config.surround))
     span = size + before + after
     lengths = np.maximum(1, np.rint(span / rate)).astype(np.int64)
     out = Batch(np.empty(0), offsets_of(lengths))

@@ -17,6 +17,7 @@ from smallvox.features.mfcc import Mfcc, MfccConfig
 from smallvox.features.spectrum import Spectrum
 
 GIVEN_SHIFT = 0.01  # seconds: Kaldi's default, which nearly every recipe keeps
+LEAST_SHAPE = 1e-4  # a spectrum with less is flat: digital silence
 KALDI_CEPSTRA = MfccConfig(sample_frequency=16000, use_energy=False)  # what 13 columns usually are
 _analyser, _spectrum = cache(Mfcc), cache(Spectrum)
 
@@ -123,7 +124,7 @@ class Cepstra:
         if not shape.size:
             return np.ones(len(frames), bool)
         shape = np.diff(shape) if self.is_bank else shape
-        return np.asarray(np.vecdot(shape, shape) > 1e-4)  # not a flat spectrum
+        return np.asarray(np.vecdot(shape, shape) > LEAST_SHAPE)
 
     def settings(self) -> Settings:
         return {"kind": "cepstra", **plain(self.config)}

@@ -41,16 +41,18 @@ class Examples:
         prepare = partial(transform, config=config.features, source=self.source)
         raw, labels, augment = replace(self.batch, encoded=None), self.labels, config.augment
         data = Training(prepare(raw), labels, seed)
-        augmenter = None
+        augmenter, trims = None, config.features.endpoints or augment.surround
         if augment.active:
-            speech = raw.speech_only() if config.features.endpoints else replace(raw, speech=None)
+            speech = raw.speech_only() if trims else replace(raw, speech=None)
             augmenter = Augmenter(augment, self.source, speech, seed)
 
         def varied(batch: Batch, rng: np.random.Generator) -> Batch:
             if not augmenter:
                 return prepare(batch)
-            if config.features.endpoints:
-                return prepare(augmenter(around_speech(batch, augment.shift), rng))
+            if trims:
+                return prepare(
+                    augmenter(around_speech(batch, augment.shift + augment.surround), rng)
+                )
             return prepare(augmenter(replace(batch, speech=None), rng))
 
         def others(count: int, rng: np.random.Generator) -> Batch:
