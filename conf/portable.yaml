@@ -1,8 +1,7 @@
-# A small FSMN that `smallvox export` can write as one ONNX file. It needs no speech detector: it
-# learns which steps to listen to.
+# A small FSMN that `smallvox export` can write as one ONNX file. It needs no speech detector.
 family: fsmn            # see its own conf file for the other keys
 
-pooling: attention      # over time: a mean, or a mean weighted by what the network attends to
+pooling: loud           # the steps that the last layer is averaged over: all, or the loud ones
 epochs: 30              # passes over the data
 min-updates: 900        # mini-batches; a small set gets more epochs, to reach this
 non-words: 0.15         # made-up non-words an utterance, which teach it to say <unk>

@@ -55,6 +55,13 @@ def test_the_graph_scores_as_recognize_does_at_any_length(work):
     assert_alike(model, work / "model.onnx", takes + short + odd + pieces)
 
 
+def test_it_needs_no_trimming(work):
+    model, rng = Recognizer.load(work / "exp/portable"), np.random.default_rng(0)
+    for word, label in LABELS.items():
+        padded = np.pad(samples(word, 2), 4 * 8000)
+        assert model.recognize(padded + rng.normal(0, 2e-4, len(padded)), 8000).label == label
+
+
 def test_the_metadata_gives_the_same_unknowns_and_confidence(work):
     model, session = (
         Recognizer.load(work / "exp/portable"),
@@ -84,7 +91,7 @@ def test_the_metadata_gives_the_same_unknowns_and_confidence(work):
     "changes",
     [
         {"projection": 0, "skip": False, "memory": "scalar", "features": {"cmvn": "mean"}},
-        {"stride": 2, "ahead": 0, "pooling": "mean", "features": {"cmvn": "mean-variance"}},
+        {"stride": 2, "ahead": 0, "pooling": "all", "features": {"cmvn": "mean-variance"}},
         {"memory": "none", "stack": 1, "others": 0, "non-words": 0, "features": {"deltas": 0}},
     ],
 )
@@ -124,7 +131,8 @@ def test_another_model_is_refused_and_portable_is_named(work, tmp_path):
 def test_the_page_shows_each_word_from_the_microphone_as_text(work, tmp_path):
     playwright = pytest.importorskip("playwright.sync_api")
     words = [samples(word, 2) for word in ("six", "one", "zero")]
-    signal, _ = joined(words, np.random.default_rng(0), 1e-3, (0.8, 0.9))
+    signal, _ = joined(words, np.random.default_rng(0), 3e-4, (0.8, 0.9))
+    signal = np.append(np.tile(signal[:4000], 3), signal)  # while the page starts to listen
     soundfile.write(tmp_path / "heard.wav", soxr.resample(signal, 8000, 48000), 48000)
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=ROOT / "examples/web")
     flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]

@@ -18,7 +18,6 @@ VARIANTS = {
     "causal": replace(PLAIN, ahead=0),
     "compact": replace(PLAIN, projection=3),
     "deep": replace(PLAIN, projection=3, skip=True, stride=2),
-    "attention": replace(PLAIN, projection=3, pooling="attention"),
     "deep scalar": replace(PLAIN, projection=3, skip=True, memory="scalar"),
     "deep, no memory": replace(PLAIN, projection=3, skip=True, memory="none"),
 }
@@ -36,9 +35,12 @@ def test_gradients_match_finite_differences(name):
     valid, labels = np.arange(9)[:, None] < [9, 1, 6], np.array([2, 0, 1])
 
     def loss():
-        return learning.cross_entropy(ForwardPass(shape, weights, x, valid).logits(), labels, 0.1)
+        run = ForwardPass(shape, weights, x, valid)
+        return *learning.cross_entropy(run.logits(importance), labels, 0.1), run
 
-    gradients = ForwardPass(shape, weights, x, valid).gradients(loss()[1])
+    importance = rng.random((9, 3))
+    _, dlogits, run = loss()
+    gradients = run.gradients(dlogits)
     assert gradients.keys() == weights.keys()
     for key, array in weights.items():
         assert np.abs(gradients[key]).max() > 0

@@ -11,7 +11,7 @@ pytestmark = needs_portaudio
 
 def test_record_asks_again_for_bad_takes_and_overwrites_nothing(tmp_path):
     one, six = ([samples(word, voice) for voice in (1, 2)] for word in ("one", "six"))
-    said = [one[0], (six[0] * 30).clip(-1, 1), np.zeros(7 * 8000), six[0], one[1], six[1]]
+    said = [one[0], (six[0] * 100).clip(-1, 1), np.zeros(7 * 8000), six[0], one[1], six[1]]
     env = microphone(tmp_path, joined(said, np.random.default_rng(0), 1e-4, (0.8, 1))[0])
     (tmp_path / "words/one").mkdir(parents=True)
     (tmp_path / "words/one/1.wav").write_text("mine")
@@ -51,7 +51,7 @@ def test_a_missing_device_or_library_is_named(trained, tmp_path):
     assert "--device from: " in fails(
         "smallvox", "recognize", "--mic", "--device", "nil", model, env=env
     )
-    (tmp_path / "asound.conf").write_text("")
+    (tmp_path / "asound.conf").write_text("pcm.other { type hw card 9 }")
     assert "no microphone" in fails("smallvox", "record", tmp_path / "w", "yes", env=env)
     assert not (tmp_path / "w").exists()
     for without, words in {

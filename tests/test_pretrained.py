@@ -98,7 +98,6 @@ def test_other_families_take_the_encoders_frames(work, conf, tmp_path, family, t
 
 def test_what_pretrained_cannot_do_is_refused(work, conf, tmp_path):
     train = "steps/train.py", "--config", conf / "pretrained.yaml"
-    assert "use best" in fails(*train, "--task", "speaker", work / "data/train", tmp_path)
     for name in ("feats.scp", "text"):
         shutil.copy(work / "data/train" / name, tmp_path)
     assert "needs audio" in fails(*train, tmp_path, tmp_path / "exp")

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import MODELS, ROOT, fails, ok, samples, small_corpus, table
-from scipy.stats import binomtest
 
 from smallvox import Recognizer
 from smallvox.evaluation import markdown
-from smallvox.evaluation.statistics import sign_test, wilson
+from smallvox.evaluation.statistics import verdict, wilson
 from smallvox.system.settings import read_config
 
 SCRIPTS = sorted(
@@ -237,13 +236,13 @@ def test_help(script):
     assert "options:" in ok(script, "--help").lower()
 
 
-@pytest.mark.parametrize(("wins", "total"), [(0, 5), (109, 110), (40, 100), (300, 300)])
-def test_statistics_match_scipy(wins, total):
-    reference = binomtest(wins, total)
-    assert wilson(wins, total) == pytest.approx(
-        tuple(reference.proportion_ci(method="wilson")), abs=1e-6
-    )
-    assert sign_test(wins, total - wins) == pytest.approx(reference.pvalue)
+def test_the_interval_and_the_paired_test_give_textbook_values():
+    assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe, 1998
+    ours = np.repeat([False, True, True, False], [9, 1, 5, 20])
+    theirs = np.repeat([True, False, True, False], [9, 1, 5, 20])
+    assert verdict(ours, theirs) == ("reproduced", pytest.approx(2 * 11 / 1024))
+    assert verdict(theirs, ours)[0] == "not reproduced"
+    assert verdict(ours, ours) == ("within noise", 1)
 
 
 def test_markdown_cells_stay_text():

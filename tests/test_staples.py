@@ -95,7 +95,8 @@ def test_the_speaker_task_cant_normalise_by_speaker(tmp_path):
 def test_kaldi_makes_the_same_filter_banks_and_statistics(work):
     script = """compute-cmvn-stats --spk2utt=ark:spk2utt scp:feats.scp ark:../cmvn.ark
     apply-cmvn --utt2spk=ark:utt2spk scp:cmvn.scp scp:feats.scp ark:/dev/null
-    compute-fbank-feats --sample-frequency=8000 --dither=0 --num-mel-bins=40 scp:wav.scp ark:../feats.ark"""
+    compute-fbank-feats --sample-frequency=8000 --dither=0 --num-mel-bins=40 \
+      scp:wav.scp ark:../feats.ark"""
     ok("bash", "-ec", script, cwd=work / "data/train")
     for name, tolerance in (("cmvn", {"rtol": 1e-5}), ("feats", {"atol": 0.02})):
         ours = kaldiio.load_scp(str(work / f"data/train/{name}.scp"))

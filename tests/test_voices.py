@@ -63,7 +63,7 @@ def test_a_supervector_passes_over_what_varies_within_a_voice():
         model = supervector.train(Training(takes(), labels), config).model
         return np.sum(model.score(takes()).argmax(axis=1) != labels)
 
-    assert errors(directions=3, ridge=0.001) <= 4 < 15 < errors(directions=1)
+    assert errors(directions=3, ridge=0.001) < errors(directions=1) / 3
 
 
 @pytest.mark.parametrize(

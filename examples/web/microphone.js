@@ -4,7 +4,7 @@ const KEPT = 12; // of the quiet before a word
 const PAUSE = 18; // ends it
 const SHORTEST = 4, LONGEST = 250;
 const MEMORY = 100; // steps, of which the quiet ones are the noise
-const ABOVE_NOISE = 12, FAINTEST = -60; // dB
+const ABOVE_NOISE = 8, FAINTEST = -65; // dB
 
 const TAP = `registerProcessor("tap", class extends AudioWorkletProcessor {
   process([[samples]]) { if (samples) this.port.postMessage(samples); return true; }

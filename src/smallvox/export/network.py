@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from smallvox.data.batch import Array
 from smallvox.export.graph import Value
-from smallvox.models.fsmn.words import Model
+from smallvox.models.fsmn.words import LEAST_RANGE, LOUD, STEEPNESS, Model
 
 
 def _stacked(frames: Value, count: int, width: int) -> Value:
@@ -29,10 +30,17 @@ def _memory(h: Value, model: Model, layer: int) -> Value:
     return graph.Transpose(graph.Squeeze(filtered, [0]))
 
 
+def _importance(inputs: Value, level_columns: Array) -> Value:
+    graph = inputs.graph
+    levels = graph.ReduceMin(inputs.take(level_columns, axis=1), axes=[1])
+    heights = levels - graph.ReduceMin(levels)
+    return graph.Sigmoid((heights / (graph.ReduceMax(heights) + LEAST_RANGE) - LOUD) * STEEPNESS)
+
+
 def scores(frames: Value, model: Model) -> Value:
     """1 x labels."""
     graph, shape, weights, scaling = frames.graph, model.config, model.weights, model.scaling
-    x = _stacked((frames - scaling.mean) * scaling.scale, shape.stack, len(scaling.mean))
+    x = inputs = _stacked((frames - scaling.mean) * scaling.scale, shape.stack, len(scaling.mean))
     for layer in range(shape.layers):
         m = graph.Relu(x @ weights[f"w{layer}"] + weights[f"b{layer}"])
         m = m @ weights[f"v{layer}"] if shape.projection else m
@@ -41,7 +49,9 @@ def scores(frames: Value, model: Model) -> Value:
             m = m + memory if shape.projection else graph.Concat(m, memory, axis=1)
         x = m + x if shape.skip and layer else m
     h = graph.Relu(x @ weights[f"w{shape.layers}"] + weights[f"b{shape.layers}"])
-    attention = weights.get("attention", np.zeros(shape.hidden))
-    pooled = graph.Softmax(graph.Transpose(h @ attention[:, None])) @ h
+    pooled = graph.ReduceMean(h, axes=[0])
+    if shape.pooling == "loud":
+        importance = _importance(inputs, np.arange(shape.stack) * len(scaling.mean))
+        pooled = graph.Transpose(importance / graph.ReduceSum(importance)) @ h
     log_p = graph.LogSoftmax(pooled @ weights["out"] + weights["out_bias"])
     return log_p.take(np.arange(len(weights["out_bias"]) - shape.has_spare_output), axis=1)

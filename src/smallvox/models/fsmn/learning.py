@@ -24,6 +24,7 @@ Loss = Callable[[ForwardPass], tuple[float, Arrays]]  # and the gradients of the
 @dataclass(frozen=True)
 class Config(Shape):
     stack: int = setting(3, 1, 20)
+    pooling: Literal["all", "loud"] = "all"
     chunk: int = setting(300, 1, 100_000)
     epochs: int = setting(30, 1, 10_000)
     min_updates: int = setting(400, 0, 10_000_000)

@@ -21,7 +21,6 @@ class Shape:
     stride: int = setting(1, 1, 20)
     projection: int = setting(64, 0, 4096)
     skip: bool = True
-    pooling: Literal["mean", "attention"] = "mean"
 
     def __post_init__(self) -> None:
         if self.skip and not self.projection:
@@ -46,8 +45,6 @@ def initial_weights(shape: Shape, inputs: int, outputs: int, rng: np.random.Gene
             weights[f"taps{layer}"] = matrix(*size, 0.5)
         inputs = width * (2 if shape.memory != "none" and not shape.projection else 1)
     weights |= {"out": matrix(shape.hidden, outputs, 0.1), "out_bias": np.zeros(outputs)}
-    if shape.pooling == "attention":
-        weights["attention"] = np.zeros(shape.hidden)
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
 
@@ -65,12 +62,7 @@ class ForwardPass:
         for layer in range(shape.layers):
             x = self._remember(layer, self._dense(layer, x), x)
         self.frames = self._dense(shape.layers, x).reshape(*self.grid, -1)
-        self.shares = valid.astype(x.dtype)  # of each step in its utterance's pooled vector
-        if shape.pooling == "attention":
-            interest = np.where(valid, self.frames @ weights["attention"], -np.inf)
-            self.shares *= np.exp(np.maximum(interest - interest.max(axis=0), -30))
-        self.shares /= self.shares.sum(axis=0)
-        self.pooled = np.einsum("tu,tuh->uh", self.shares, self.frames)
+        self.valid = valid
 
     def _dense(self, layer: int, x: Array) -> Array:
         h: Array = x @ self.weights[f"w{layer}"]
@@ -99,19 +91,17 @@ class ForwardPass:
             m += below
         return m
 
-    def logits(self) -> Array:
-        """utterances x outputs, from the last layer's weighted mean over time."""
-        logits: Array = self.pooled @ self.weights["out"] + self.weights["out_bias"]
-        return logits
+    def logits(self, importance: Array | float = 1.0) -> Array:
+        """utterances x outputs, from the last layer's mean over time, perhaps a weighted one."""
+        shares = (self.valid * importance).astype(self.frames.dtype)
+        self.shares = shares / shares.sum(axis=0)
+        self.pooled = np.einsum("tu,tuh->uh", self.shares, self.frames)
+        return np.asarray(self.pooled @ self.weights["out"] + self.weights["out_bias"])
 
     def gradients(self, dlogits: Array) -> Arrays:
+        """After `logits`."""
+        dh = self.shares[:, :, None] * (dlogits @ self.weights["out"].T)
         head = {"out": self.pooled.T @ dlogits, "out_bias": dlogits.sum(axis=0)}
-        dpooled = dlogits @ self.weights["out"].T
-        dh = self.shares[:, :, None] * dpooled
-        if self.shape.pooling == "attention":
-            dinterest = self.shares * np.vecdot(self.frames - self.pooled, dpooled)
-            head["attention"] = np.tensordot(dinterest, self.frames, 2)
-            dh += dinterest[:, :, None] * self.weights["attention"]
         return head | self._backward(dh.reshape(-1, dh.shape[2]))
 
     def step_logits(self) -> Array:

@@ -24,6 +24,20 @@ from smallvox.models.numerics import log_softmax
 
 BLOCK_FRAMES = 1024
 LEAST_DOUBT = 1e-4  # keeps the odds of a certain label finite
+LOUD, STEEPNESS = 0.35, 20.0  # of the way from the quietest step to the loudest
+LEAST_RANGE = 0.01
+
+
+def importance(x: Array, config: Config) -> Array | float:
+    """Of each step of x (time x utterances x inputs) in the mean. Its first column is the level.
+
+    A soft step up, and not a cut, so that rounding can't change which frames count.
+    """
+    if config.pooling == "all":
+        return 1.0
+    levels = x[:, :, :: x.shape[2] // config.stack].min(axis=2)  # a click is shorter than a step
+    heights = (levels - levels.min(axis=0)) / (np.ptp(levels, axis=0) + LEAST_RANGE)
+    return np.asarray(1 / (1 + np.exp(-STEEPNESS * (heights - LOUD))))
 
 
 @dataclass(frozen=True)
@@ -37,16 +51,17 @@ class Model:
         scores = np.empty((len(batch), len(self.weights["out_bias"])))
         for group in batch.by_length(BLOCK_FRAMES):
             rows, valid = batch.padded_rows(group)
-            run = ForwardPass(self.config, self.weights, batch.frames[rows], valid)
-            scores[group] = log_softmax(run.logits())
+            run = ForwardPass(self.config, self.weights, x := batch.frames[rows], valid)
+            scores[group] = log_softmax(run.logits(importance(x, self.config)))
         return scores[:, :-1] if self.config.has_spare_output else scores
 
     def log_odds(self, scores: Array) -> Array:
         return np.asarray(scores - np.log(np.maximum(-np.expm1(scores), LEAST_DOUBT)))
 
 
-def _loss(labels: Array, smoothing: float, run: ForwardPass) -> tuple[float, Arrays]:
-    loss, dlogits = cross_entropy(run.logits(), labels, smoothing)
+def _loss(x: Array, labels: Array, config: Config, run: ForwardPass) -> tuple[float, Arrays]:
+    logits = run.logits(importance(x, config))
+    loss, dlogits = cross_entropy(logits, labels, config.label_smoothing)
     return loss, run.gradients(dlogits)
 
 
@@ -76,7 +91,7 @@ def train(data: Training, config: Config) -> Trained[Model]:
 
     def steps(rng: np.random.Generator) -> Iterator[Step]:
         for x, valid, labels, progress in labelled_batches(data, config, scaling, rng):
-            yield Step(x, valid, partial(_loss, labels, config.label_smoothing), progress)
+            yield Step(x, valid, partial(_loss, x, labels, config), progress)
 
     epochs = epoch_count(data.batch, config)
     weights, curve = fit(weights, config, epochs, steps, data.seed, data.checkpoint)
