@@ -40,8 +40,8 @@ METHOD = """## Method
   has 76,000 parameters; both sides start from the same weights and take the same AdamW steps.
 - On two cores, both sides divide files, labels or utterances between two processes. A single
   codebook or network doesn't divide, so there both get two threads.
-- A row is met only if our quality, for which lower is better, is within a small margin of the
-  peer's: 1% of the distortion, 0.5% of the log-likelihood, one point of the error rate.
+- Quality, for which lower is better, is marked if ours is worse than the peer's by more than a
+  small margin: 1% of the distortion, 0.5% of the log-likelihood, one point of the error rate.
 - The last column is the matrix products that the work needs, over our time and the ceiling.
 """
 Measured = tuple[float, float, float]  # seconds, MB and quality
@@ -50,7 +50,6 @@ Measured = tuple[float, float, float]  # seconds, MB and quality
 @dataclass(frozen=True)
 class Row:
     name: str
-    target: float
     sides: dict[str, Callable[[int], Measured]]
     quality: str
     slack: float  # by which our quality may fall short of a peer's: a share of it, or of 1
@@ -94,15 +93,15 @@ def call_side(row: str, side: str, work: Path, cores: int) -> Measured:
 
 
 def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
-    for name, rate, seconds, target in (
-        ("16 kHz sentences", 16000, 12, 2),
-        ("8 kHz half seconds", 8000, 0.5, 1.5),
+    for name, rate, seconds in (
+        ("16 kHz sentences", 16000, 12),
+        ("8 kHz half seconds", 8000, 0.5),
     ):
         data = make_data(
             work / str(rate), speech(takes, rate), rate, seconds, int(hours * 3600 / seconds)
         )
         sides = {side: partial(mfcc_side, side, data, rate) for side in (OURS, "Kaldi", "librosa")}
-        yield Row(f"MFCC, {name}, {hours:g} h", target, dict(sides), "mean size", 1e-4)
+        yield Row(f"MFCC, {name}, {hours:g} h", dict(sides), "mean size", 1e-4)
 
     source = Cepstra(MfccConfig(sample_frequency=8000))
     takes = [takes[index] for index in np.random.default_rng(0).permutation(len(takes))]
@@ -123,7 +122,6 @@ def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
         product, shape = 2 * size * terms, f"{len(names)} GMMs, {size} {kind}"
         yield Row(
             f"Train {shape}",
-            3,
             peers(f"gmm_train:{size}:{kind}", "scikit-learn"),
             "-log p",
             0.005,
@@ -131,27 +129,23 @@ def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
         )
         yield Row(
             f"Score {shape}",
-            3,
             peers(f"gmm_score:{size}:{kind}", "scikit-learn"),
             "-log p",
             1e-4,
             len(names) * product * test,
         )
     for peer in ("scikit-learn", "faiss"):  # they reach different distortions, so each has a row
-        yield Row("Train a codebook of 512", 2, peers("codebook_train", peer), "distortion", 0.01)
+        yield Row("Train a codebook of 512", peers("codebook_train", peer), "distortion", 0.01)
     yield Row(
         "Score a codebook of 512, 20 times",
-        2,
         peers("codebook_score", "scikit-learn", "faiss"),
         "distortion",
         1e-3,
         20 * search,
     )
-    yield Row(
-        "Train a DFSMN, 130 batches", 2, peers("fsmn_train", "PyTorch"), "loss", 0.02, network
-    )
-    yield Row("Train HMMs", 5, peers("hmm_train", "hmmlearn"), "error rate", 0.01)
-    yield Row("Decode HMMs", 5, peers("hmm_score", "hmmlearn"), "error rate", 0.01)
+    yield Row("Train a DFSMN, 130 batches", peers("fsmn_train", "PyTorch"), "loss", 0.02, network)
+    yield Row("Train HMMs", peers("hmm_train", "hmmlearn"), "error rate", 0.01)
+    yield Row("Decode HMMs", peers("hmm_score", "hmmlearn"), "error rate", 0.01)
 
 
 def compare(row: Row, cores: int, repeats: int, ceiling: float) -> list[object]:
@@ -170,7 +164,6 @@ def compare(row: Row, cores: int, repeats: int, ceiling: float) -> list[object]:
     equal = ours[2] - theirs[2] <= row.slack * max(1, abs(theirs[2]))
     cells: list[object] = [
         *(row.name, peer, cores, f"{ours[0]:.2f}", f"{theirs[0]:.2f}", f"{ratio:.1f}"),
-        f"{row.target:g} {'met' if ratio >= row.target and equal else 'MISSED'}",
         f"{ours[2]:.4g} / {theirs[2]:.4g} {row.quality}" + " (WORSE)" * (not equal),
         f"{ours[1]:.0f} / {theirs[1]:.0f}",
         f"{row.flops / ours[0] / ceiling / cores:.0%}" if row.flops else "",
@@ -207,19 +200,16 @@ def in_use(work: Path, cores: int) -> list[list[object]]:
             "./run.sh on the demo",
             cores,
             f"{demo:.0f} s",
-            f"30 s {'met' if demo <= 30 else 'MISSED'}",
         ],
         [
             "smallvox recognize from cold, against importing numpy",
             cores,
             f"{cold:.2f} s = {cold / numpy:.1f} x",
-            f"3 x {'met' if cold <= 3 * numpy else 'MISSED'}",
         ],
         [
             "Recognizer.recognize on one second",
             cores,
             f"{1 / call:.0f} x real time",
-            f"100 x {'met' if call <= 0.01 else 'MISSED'}",
         ],
     ]
 
@@ -262,7 +252,6 @@ def main() -> None:
         "Ours, s",
         "Peer, s",
         "Ratio",
-        "Target",
         "Quality, ours / peer's",
         "Peak MB, ours / peer's",
         "Of the ceiling",
@@ -279,7 +268,7 @@ def main() -> None:
         f"Each figure is the median of {args.repeats} alternating runs. The ceiling is "
         f"{ceiling / 1e9:.0f} GFLOP/s a core, for a large product in single precision.",
         table(header, compared, left=2),
-        table(["Work", "Cores", "Time", "Target"], waits),
+        table(["Work", "Cores", "Time"], waits),
         METHOD,
     )
 

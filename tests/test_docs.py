@@ -9,8 +9,7 @@ import zipfile
 
 import numpy as np
 import pytest
-import soundfile
-from helpers import ROOT, corpus, fails, joined, ok, samples, table
+from helpers import ROOT, corpus, fails, joined, microphone, needs_portaudio, ok, samples, table
 
 from smallvox import models
 from smallvox.pipeline.experiment import mistakes, read_corpus
@@ -19,11 +18,11 @@ from smallvox.system.settings import read_config
 from smallvox.system.training import train_system
 
 WORDS = "zero one two three four five six seven eight nine".split()
-# Stands in for a microphone: it plays the prepared file of the same name, or a sentence.
-ARECORD = """#!/bin/bash
-[[ ${!#} == *.wav ]] || exec cat "${0%/*}/live.wav"
-cp "${0%/*}/$(basename "${!#}")" "${!#}"
-"""
+# What runs until Ctrl-C is stopped after two lines. What other tests do is left out.
+CUT_SHORT = {
+    r"(smallvox recognize --mic .*)": r"exec 3< <(exec \1); head -n 2 <&3; kill $!",
+    r"(tests/run.sh|pip install|npm install|python3 -m http.server|egs/).*": "",
+}
 
 
 def blocks(page, *languages):
@@ -47,20 +46,16 @@ def follow(tmp_path_factory, conf):
     assert (recipe / "egs/fsdd/steps/train.py").exists()
     shutil.copytree(conf, recipe / "conf", dirs_exist_ok=True)
 
-    said = {word: [samples(word, voice) for voice in range(1, 9)] for word in WORDS}
-    said |= {
-        "take": [samples("four", 1, 2)],
-        "live": [samples(word, 2, 2) for word in ("two", "nine")],
-    }
-    for name, takes in said.items():
-        soundfile.write(folder / f"{name}.wav", joined(takes, rng, 1e-3)[0], 8000)
-    (folder / "arecord").write_text(ARECORD)
-    (folder / "arecord").chmod(0o755)
+    takes = [samples(word, voice) for voice in range(1, 6) for word in WORDS]
+    env["ALSA_CONFIG_PATH"] = microphone(folder, joined(takes, rng, 1e-4, (0.8, 1))[0])[
+        "ALSA_CONFIG_PATH"
+    ]
 
     def run(page):
         output = ""
         for language, code in blocks(page, "sh", "python"):
-            code = re.sub(r"(?m)^(tests/run.sh|pip install|egs/).*", "", code)  # other tests' work
+            for command, instead in CUT_SHORT.items():
+                code = re.sub(f"(?m)^{command}", instead, code)
             command = (
                 ["python3", "-c", code]
                 if language == "python"
@@ -82,15 +77,23 @@ def test_the_readme_and_the_reference_pages(follow):
     assert "synth05_1.flac\tone\t" in said
     assert "11 words, with 1 take of 2794" in said
     assert "1 keyword from 24 utterances" in follow("docs/keywords.md")  # of random weights
+    assert "Heard seven" in follow("docs/deploying.md")
     assert "| small " in follow("docs/running.md")
     assert "valid, 300 utterances" in follow("docs/data.md")
 
 
+@needs_portaudio
 def test_the_tutorial(follow):
     said = follow("docs/tutorial.md")
-    assert said.count("8 takes of") == 10
+    assert "Found 50 recordings of 10 words" in said
     assert "You said four" in said
-    assert re.findall(r"(?m)^-\t\S+\t\S+\t(\w+)", said) == ["two", "nine"]
+    assert re.findall(r"(?m)^-\t\S+\t\S+\t(\w+)", said) == ["zero", "one"]
+    assert "examples/web/model.onnx: 10 labels" in said
+
+
+def test_the_exercises(follow):
+    rows = re.findall(r"(?m)^\| (\w+) .* \d+ / 300 ", follow("docs/exercises.md"))
+    assert rows == ["gmm"] * 6 + ["lbg"] * 3 + ["ebcl"] + ["fsmn"] * 3 + ["mq"] * 6
 
 
 def test_the_example_family(trained, tmp_path, monkeypatch):

@@ -155,8 +155,11 @@ def test_added_noise_has_the_asked_ratio_and_leaves_the_original_alone():
     before = batch.frames.copy()
     config = AugmentConfig(noise=1.0, min_snr=-20.0, max_snr=-20.0)
     noisy = Augmenter(config, Cepstra(FULL), batch, 0)(batch, np.random.default_rng(0))
-    powers = [np.exp(Spectrum(FULL).log_mel(b.frames))[:, 3:8].mean() for b in (batch, noisy)]
-    assert 10 < powers[1] / powers[0] < 300
+    spectrum = Spectrum(FULL)
+    emphasis = np.abs(1 - 0.97 * np.exp(2j * np.pi * spectrum.hertz / 8000)) ** 2
+    clean, both = (np.exp(spectrum.log_mel(b.frames)) @ (1 / emphasis) for b in (batch, noisy))
+    ratios = noisy.mean(both) / batch.mean(clean) - 1  # each noise is also coloured at random
+    assert np.median(ratios) == pytest.approx(100, rel=0.25)
     assert np.array_equal(batch.frames, before)
 
 

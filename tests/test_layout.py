@@ -91,6 +91,14 @@ def variations(config, written):
             yield key, [other for other in others if other != config]
 
 
+def differs(before, after):
+    """By more than rounding could: a hundredth of the values' own spread."""
+    pairs = zip(map(np.float64, before), map(np.float64, after), strict=True)
+    return any(
+        a.shape != b.shape or np.abs(a - b).max(initial=0) > 0.01 * a.std() for a, b in pairs
+    )
+
+
 def changes_something(outcome, config, others):
     def tried(other):
         try:
@@ -99,7 +107,7 @@ def changes_something(outcome, config, others):
             return before
 
     before = outcome(config)
-    return any(tried(other) != before for other in others)
+    return any(differs(before, tried(other)) for other in others)
 
 
 SIGNALS = [
@@ -123,7 +131,7 @@ def test_every_front_end_key_has_an_effect(name):
         batch = whole(replace(FRONT, **change).groups([*SIGNALS, *made_up]))
         detector, framing = change.get("detector", FRONT.detector), MFCC.framing
         starts = [found.start for found in between_pauses(SIGNALS[0], framing, detector)]
-        return batch.frames.tobytes(), batch.speech.tobytes(), starts
+        return batch.frames, batch.speech, starts
 
     config = MFCC if name == "mfcc" else FRONT.detector
     for key, others in variations(config, read_yaml(ROOT / f"conf/{name}.yaml")):
@@ -152,7 +160,7 @@ def test_every_model_key_has_an_effect(name):
         system = train_system(
             corpus, replace(config, members=(member,)), "word", Runner(), others=others
         )
-        return system.decide([(np.arange(8), corpus.batch)], 8).scores.tobytes()
+        return [system.decide([(np.arange(8), corpus.batch)], 8).scores]
 
     found = dict(variations(config.members[0], read_yaml(path)))
     assert len(found) >= 10

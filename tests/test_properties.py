@@ -1,14 +1,14 @@
 """Whatever we are given to parse, the outcome is a result or our own error."""
 
 import shutil
-from contextlib import suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 from helpers import ROOT, demo, samples
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from smallvox import Recognizer, SmallvoxError
@@ -39,6 +39,16 @@ def mutated(data, changes, within=None):
         at %= min(within or len(data), len(data)) + 1
         data = data[:at] + new + data[at + cut :]
     return data
+
+
+@contextmanager
+def refusable(name, sound=False):
+    """What is sound must be taken. Anything else may be refused, by a message that names it."""
+    try:
+        yield
+    except SmallvoxError as error:
+        assert not sound, error
+        assert name in str(error)
 
 
 @pytest.fixture(scope="module")
@@ -75,12 +85,13 @@ def test_tables_round_trip_in_byte_order(folder, rows):
         ),
     )
 )
+@example({"wav.scp": f"a {demo()}\n", "utt2spk": "a b\n"})
 def test_data_directories(folder, tables):
     shutil.rmtree(folder / "data", ignore_errors=True)
     (folder / "data").mkdir()
     for name, text in tables.items():
         (folder / "data" / name).write_text(text, "utf-8")
-    with suppress(SmallvoxError):
+    with refusable("data", sound=tables == {"wav.scp": f"a {demo()}\n", "utt2spk": "a b\n"}):
         found = Inspection(folder / "data", allow_pipes=False)
         found.require_valid()
         assert len(found.data.speakers()) == len(found.data.utterances) > 0
@@ -95,26 +106,29 @@ def test_data_directories(folder, tables):
 )
 def test_archives(folder, head, changes):
     (folder / "ark").write_bytes(mutated(head + bytes(40), changes, 24))
-    with suppress(SmallvoxError), ArkReader() as reader:
-        assert all(
-            piece.ndim == 2 and piece.size < 99 for piece in reader.pieces(f"{folder}/ark:0")
-        )
+    with refusable("ark", sound=not changes), ArkReader() as reader:
+        (piece,) = reader.pieces(f"{folder}/ark:0")
+        assert piece.ndim == 2
+        assert piece.size < 99 if changes else len(piece) == 2
 
 
 @given(st.sampled_from(["WAV", "WAVEX", "RF64", "FLAC", "AIFF", "NIST"]), CHANGES)
 def test_audio_headers(folder, form, changes):
     soundfile.write(folder / "audio", samples()[:500], 8000, format=form)
     (folder / "audio").write_bytes(mutated((folder / "audio").read_bytes(), changes, 90))
-    with suppress(SmallvoxError):
-        assert np.isfinite(load(Source(str(folder / "audio")), 8000)).all()
+    with refusable("audio", sound=not changes):
+        found = load(Source(str(folder / "audio")), 8000)
+        assert np.isfinite(found).all()
+        assert changes or np.array_equal(found, 32768 * samples()[:500])
 
 
 @given(
     soup("{word}", "{speaker}", "{take}", "*", "_", "/", "{", "\\", "]", "^", "."),
     soup("a", "_", "/", "1", "_" * 80),
 )
+@example("{word}_{take}", "a_1")
 def test_patterns(pattern, path):
-    with suppress(SmallvoxError):
+    with refusable("pattern", sound=(pattern, path) == ("{word}_{take}", "a_1")):
         assert all(value and value in path for value in Pattern(pattern).match(path).values())
 
 
@@ -124,8 +138,9 @@ def test_damaged_conf_files(folder, name, changes):
     (folder / "c.yaml").write_bytes(
         mutated(b"\n".join(line.split(b"#")[0].rstrip() for line in lines), changes)
     )
-    with suppress(SmallvoxError):
-        assert read_config(folder / "c.yaml", "speaker").members
+    with refusable("c.yaml", sound=not changes):
+        found = read_config(folder / "c.yaml", "speaker")
+        assert changes or found == read_config(ROOT / "conf" / f"{name}.yaml", "speaker")
 
 
 @given(
@@ -153,12 +168,14 @@ def test_damaged_conf_files(folder, name, changes):
         "1e999",
     )
 )
+@example("")
+@example("family: gmm")
 def test_made_up_conf_files(folder, text):
     for name in ("c.yaml", "c.conf"):
         (folder / name).write_text(text, "utf-8")
-        with suppress(SmallvoxError):
+        with refusable(name, sound=not text):
             assert read_mfcc_config(folder / name).num_ceps > 0
-    with suppress(SmallvoxError):
+    with refusable("c.yaml", sound=text == "family: gmm"):
         assert read_config(folder / "c.yaml", "word").members
 
 
@@ -167,7 +184,7 @@ def test_a_damaged_model_is_refused_or_gives_the_same(folder, pattern, changes):
     original = Path(__file__).parent / "format1" / "gmm"
     path = next(shutil.copytree(original, folder / "model", dirs_exist_ok=True).glob(pattern))
     path.write_bytes(mutated(path.read_bytes(), changes))
-    with suppress(SmallvoxError):
+    with refusable("model", sound=not changes):
         assert Recognizer.load(folder / "model").recognize(demo()) == Recognizer.load(
             original
         ).recognize(demo())

@@ -102,8 +102,8 @@ def test_each_python_gets_one_pin_of_each_package(version):
 @pytest.fixture
 def checkout(tmp_path):
     """One whose environment is made, and has no packages yet."""
-    for name in ("utils/setup_env.sh", "pyproject.toml", "requirements.txt"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    for name in ("utils/setup_env.sh", "src/smallvox/__init__.py", "requirements.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
         shutil.copy(ROOT / name, tmp_path / name)
     (tmp_path / ".venv").mkdir()
     (tmp_path / ".venv/.home").write_text(f"{tmp_path.resolve()}\n")
