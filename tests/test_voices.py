@@ -8,6 +8,7 @@ import pytest
 import soundfile
 import soxr
 from helpers import corpus, fails, ok, random_batch, samples
+from scipy.signal import welch
 from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_curve
 
@@ -121,6 +122,13 @@ def readers(tmp_path_factory):
     return work, files, said
 
 
+def whispered(x):
+    """A breath with the recording's own mean spectrum, between pauses."""
+    noise = np.random.default_rng(0).normal(size=8000)
+    shape = np.sqrt(np.interp(np.linspace(0, 64, 4001), range(65), welch(x, nperseg=128)[1]))
+    return np.pad(np.fft.irfft(np.fft.rfft(noise) * shape) * np.hanning(8000), 4000) + 1e-5
+
+
 def seconds_of(path):
     return soundfile.read(path, 4 * 16000)[0]
 
@@ -148,8 +156,7 @@ def test_strangers_rooms_and_narrow_copies_get_no_wrong_name(readers, name):
     for voice, x in known:
         assert model.recognize(soxr.resample(x, 16000, 8000), 8000).label in (voice, "<unk>")
         assert model.recognize(soxr.resample(x, 16000, 4000), 4000).label == "<unk>"
-        quietest = min(x[: len(x) // 3200 * 3200].reshape(-1, 3200), key=np.std)
-        assert model.recognize(np.tile(quietest, 5), 16000).label == "<unk>"
+        assert model.recognize(whispered(x), 16000).label == "<unk>"
 
 
 def test_enroll_adds_a_voice(readers, tmp_path):

@@ -11,7 +11,7 @@ from smallvox.data.batch import Array, Arrays, Batch, grouped, offsets_of
 from smallvox.features.encoder import Encoder, excerpt
 from smallvox.features.framing import Framing
 from smallvox.features.sources import FeatureSource, source_from
-from smallvox.features.speech.detector import VadConfig, speech_marks
+from smallvox.features.speech.detector import Needs, VadConfig, speech_marks
 from smallvox.features.speech.runs import widen
 
 MAIN_SOURCE, ENCODER = "feats", "encoder"  # as in feats.scp and encoder.scp
@@ -75,16 +75,18 @@ class FrontEnd:
             batch = batch.keep(widen(batch.speech, batch, round(NEAR_SECONDS / self.source.shift)))
         return replace(batch, speech=None)
 
-    def groups(self, audios: Iterable[Iterable[Array]], strict: bool = False) -> Iterator[Group]:
-        """Each audio is blocks of samples at the source's rate. `strict`: it may be no speech."""
+    def groups(
+        self, audios: Iterable[Iterable[Array]], needs: Needs = "nothing"
+    ) -> Iterator[Group]:
+        """Each audio is blocks of samples at the source's rate."""
         for utterances, pieces in piece_groups(audios, self.source.framing):
-            yield utterances, self.of_pieces(pieces, strict)
+            yield utterances, self.of_pieces(pieces, needs)
 
-    def of_pieces(self, pieces: list[Array], strict: bool = False) -> Batch:
+    def of_pieces(self, pieces: list[Array], needs: Needs = "nothing") -> Batch:
         framing, detector = self.source.framing, self.detector
-        if strict and not detector:
+        if needs != "nothing" and not detector:
             detector = VadConfig(enabled=False)
-        speech = speech_marks(pieces, framing, detector, strict) if detector else None
+        speech = speech_marks(pieces, framing, detector, needs) if detector else None
         batch = replace(self.source(pieces), speech=speech)
         if not self.encoder:
             return batch

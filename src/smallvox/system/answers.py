@@ -65,7 +65,7 @@ def _string(labels: Sequence[str], transcript: Transcript, forced: bool) -> Resu
 
 
 def answers(system: AnySystem, audios: Sequence[Iterable[Array]], closed_set: bool) -> list[Result]:
-    groups = system.front_end.groups(audios, strict=not closed_set)
+    groups = system.front_end.groups(audios, "nothing" if closed_set else system.needs)
     if isinstance(system, ConnectedSystem):
         return [_string(system.labels, one, closed_set) for one in system.transcribe(whole(groups))]
     decided = system.decide(groups, len(audios), closed_set)
@@ -89,7 +89,7 @@ def answers_between_pauses(
     if front_end.detector:
         front_end = replace(front_end, detector=detector)
     for stretch in between_pauses(audio, front_end.source.framing, detector, min_pause):
-        groups = front_end.groups([[stretch.samples]], strict=True)
+        groups = front_end.groups([[stretch.samples]], system.needs)
         if isinstance(system, ConnectedSystem):
             (transcript,) = system.transcribe(whole(groups))
             result = _string(system.labels, transcript, closed_set)

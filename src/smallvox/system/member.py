@@ -11,6 +11,7 @@ from smallvox.data.batch import Array, Arrays, Batch
 from smallvox.features.bandwidth import bandwidths
 from smallvox.features.frontend import FrontEnd
 from smallvox.features.sources import FeatureSource
+from smallvox.features.speech.detector import Needs
 from smallvox.features.transform import transform
 from smallvox.models.base import Diagnostics, Discriminative, Scorer, Trained, Verifying
 from smallvox.system.calibration import Calibration
@@ -56,6 +57,11 @@ class Fusion(Generic[Model]):
     sound_filter: SoundFilter | None = field(default=None, kw_only=True)
     rejection: Rejection | None = field(default=None, kw_only=True)
     mean_frame: Array | None = field(default=None, kw_only=True)  # with `cmvn: speaker`
+
+    @property
+    def needs(self) -> Needs:
+        """Of a recording, for any answer but <unk>."""
+        return "a voice" if self.task == "speaker" else "words"
 
     def at(self, sensitivity: float) -> Self:
         return replace(self, calibration=self.calibration.at(sensitivity))

@@ -12,6 +12,7 @@ from smallvox.errors import SmallvoxError
 from smallvox.features.framing import Framing, Signals
 from smallvox.features.speech.noises import (
     FAINTEST_SYLLABLE,
+    has_voice,
     knocks,
     lasting,
     noise_beside,
@@ -20,6 +21,7 @@ from smallvox.features.speech.noises import (
 from smallvox.features.speech.runs import bridge, grow, widen
 from smallvox.features.speech.volume import frame_volumes, ranked_rows, without_hum
 
+Needs = Literal["nothing", "words", "a voice"]  # to stand out, before a recording counts as speech
 CREST = 2.5  # a noise's largest sample in a frame, over its volume
 ABOVE_NOISE = 1.5  # times the noise's volume: a fricative has this much at least
 LOUD_CLICK = 0.2  # of the word's peak volume; the burst of a stop is quieter
@@ -183,11 +185,16 @@ def detect(pieces: Sequence[Array], framing: Framing, config: VadConfig) -> Endp
 
 
 def speech_marks(
-    pieces: Sequence[Array], framing: Framing, config: VadConfig, strict: bool
+    pieces: Sequence[Array], framing: Framing, config: VadConfig, needs: Needs
 ) -> Array:
-    """With `strict`, a piece has none unless words stand out in it, whatever the settings."""
+    """A piece that lacks what is needed has none, whatever the settings."""
     found = detect(pieces, framing, config)
-    if not strict:
+    if needs == "nothing":
         return found.speech
+    volume = found.volume
     words = found.words if config.robust else detect(pieces, framing, VadConfig()).words
-    return np.asarray(found.speech & found.volume.spread(found.volume.reduce(words) > 0))
+    if needs == "a voice":  # a breath or a rustle stands out too, and tells only of the room
+        enough = has_voice(volume, words, Signals(pieces, framing))
+    else:
+        enough = volume.reduce(words) > 0
+    return np.asarray(found.speech & volume.spread(enough))

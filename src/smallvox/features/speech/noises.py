@@ -1,5 +1,7 @@
 """Telling clicks, knocks and steady noise from speech. A level is a volume in decibels."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from smallvox.data.batch import Array, Batch
@@ -19,6 +21,7 @@ LEAST_OTHER_SECONDS = 0.04  # of a sound must be more than knocks, for it to be 
 PITCH_SECONDS = (0.0025, 0.0135)  # the periods of voices from 400 down to 75 Hz
 PITCH_WINDOW, PITCH_BAND = 0.04, 2000  # seconds, Hz
 UNVOICED = 0.35  # the cepstral peak of hiss is lower
+VOICE_PROBES = 16  # frames
 VOICED = 0.7  # the cepstral peak of most vowels; a knock's is lower
 
 
@@ -58,6 +61,17 @@ def _voicing(signals: Signals, starts: Array, ends: Array) -> Array:
         return np.zeros(0)
     places = np.linspace(starts, ends, 8, endpoint=False, dtype=int)[1:]
     return np.asarray(_cepstral_peaks(signals, places.ravel()).reshape(places.shape).max(axis=0))
+
+
+def has_voice(volume: Batch, words: Array, signals: Signals) -> Array:
+    """For each utterance: whether any of some of its words' louder frames has a pitch."""
+    found = np.zeros(len(volume), bool)
+    for number, (start, stop) in enumerate(pairwise(volume.offsets)):
+        if len(rows := start + np.flatnonzero(words[start:stop])):
+            louder = rows[np.argsort(-volume.frames[rows])[: len(rows) // 2 + 1]]
+            peaks = _cepstral_peaks(signals, louder[:: 1 + len(louder) // VOICE_PROBES])
+            found[number] = peaks.max() > UNVOICED
+    return found
 
 
 def noise_beside(volume: Batch, loud: Array, doubt: Array, signals: Signals) -> Array:
