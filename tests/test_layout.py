@@ -140,7 +140,7 @@ def test_every_front_end_key_has_an_effect(name):
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "best"])
 def test_every_model_key_has_an_effect(name):
-    labels = np.repeat(["six", "eight"], 4)
+    labels = np.repeat(["six", "eight"], [3, 5])  # so that codebooks differ in size
     corpus, path = (
         Corpus(whole(FRONT.groups(SIGNALS)), labels, labels, FRONT),
         ROOT / f"conf/{name}.yaml",

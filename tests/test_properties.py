@@ -128,7 +128,7 @@ def test_audio_headers(folder, form, changes):
 )
 @example("{word}_{take}", "a_1")
 def test_patterns(pattern, path):
-    with refusable("pattern", sound=(pattern, path) == ("{word}_{take}", "a_1")):
+    with refusable("", sound=(pattern, path) == ("{word}_{take}", "a_1")):
         assert all(value and value in path for value in Pattern(pattern).match(path).values())
 
 

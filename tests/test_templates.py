@@ -10,8 +10,9 @@ from scipy.spatial.distance import cdist
 
 from smallvox.data.batch import Batch
 from smallvox.models.base import Training
+from smallvox.models.numerics import unit_length
 from smallvox.models.templates import Config, dtw, train
-from smallvox.models.templates.projection import unit_length, whitening
+from smallvox.models.templates.projection import whitening
 
 
 def plain_dtw(d):

@@ -37,7 +37,7 @@ def enroll(system: System, label: str, takes: Sequence[Array], names: Sequence[s
         raise SmallvoxError("to enrol, give a label and at least one recording of it")
     check_labels({*system.labels, label}, "enrolled word", "the label")
     front_end, config = system.front_end, system.config
-    batch = whole(front_end.groups([[take] for take in takes], system.needs))
+    batch = whole(front_end.groups([[take] for take in takes], "words"))
     recordings = np.union1d(system.recordings, checksums(batch))
     audio = np.array([partial(np.asarray, take) for take in takes])
     labels = np.full(len(takes), label)
