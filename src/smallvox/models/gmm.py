@@ -50,8 +50,8 @@ class Model:
         """A known label's means count as the frames that they were adapted on."""
         if self.prior is None or self.frames is None:
             raise SmallvoxError(
-                "this gmm can't enrol, as it wasn't adapted: for words, `pretrained` and `dtw` can. "
-                "Or add the recordings to the corpus and train again"
+                "this gmm can't enrol, as it wasn't adapted: for words, `pretrained` and `dtw` "
+                "can. Or add the recordings to the corpus and train again"
             )
         size, prior = self.config.components, self.prior
         frames = np.zeros(max(data.label_count, old_labels.max() + 1))
