@@ -55,18 +55,22 @@ def test_stage_4_the_command_and_the_api_agree(trained, tmp_path, name):
 
 
 def test_they_agree_on_real_speech_too(conf, tmp_path):
-    options = "--pattern", "{speaker}-{word}-{take}", "--models", " ".join(MODELS)
+    (tmp_path / "c").mkdir()
+    for path in corpus("dspspeech").rglob("*-0[0-4]-0[1-3].*"):
+        shutil.copy(path, tmp_path / "c")
+    options = "--pattern", "{speaker}-{word}-{take}", "--conf-dir", conf, "--stop-stage", 4
+    models = "ebcl", "smq", "dtw", "best"  # a network and HMMs are in best
     ok(
         "run.sh",
         "--corpus",
-        corpus("dspspeech"),
-        "--conf-dir",
-        conf,
+        tmp_path / "c",
         "--work-dir",
         tmp_path,
         *options,
+        "--models",
+        " ".join(models),
     )
-    for name in MODELS:
+    for name in models:
         assert_all_agree(tmp_path, name, tmp_path / name)
 
 

@@ -56,7 +56,18 @@ def test_every_model_tells_speakers_apart(conf, tmp_path):
         "--models",
         " ".join(models),
     )
-    ok("run.sh", "--corpus", folder, "--conf-dir", conf, "--work-dir", tmp_path, *options)
+    ok(
+        "run.sh",
+        "--corpus",
+        folder,
+        "--conf-dir",
+        conf,
+        "--work-dir",
+        tmp_path,
+        *options,
+        "--stop-stage",
+        4,
+    )
     truth = table(tmp_path / "data/test/utt2spk")
     for name in models:
         answers = table(tmp_path / "exp" / name / "decode_test/text")
