@@ -71,8 +71,9 @@ def weaknesses(system: AnySystem, known: Array | None = None) -> list[str]:
     )
     rejected = (rejection.known if known is None else known) < 0
     if _too_many(rejected, MANY_REJECTED):
+        more = f"takes and voices{better}" if about_words else "speech, on several days"
         found.append(
-            f"rejects {rejected.mean():.0%} of good takes. Record more takes and voices{better}; a "
+            f"rejects {rejected.mean():.0%} of good takes. Record more {more}; a "
             "higher --sensitivity rejects fewer."
         )
     # An encoder's threshold is set for other voices, so it passes more halves in the same voice.
