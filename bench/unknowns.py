@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Measure the default mode: <unk>, its confidence and long recordings. Writes docs/unknowns.md."""
 
-import time
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -92,9 +91,8 @@ def delays(model: Recognizer, signal: Array, ends: Array) -> Array:
 def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
     train, clean, truth, signal, noise, ends = long_recording(corpora)
     noisy = [word + np.random.default_rng(0).normal(0, noise, len(word)) for word in clean]
-    started = time.monotonic()
     model = Recognizer(trained(train, read_config(CONF / "best.yaml", "word"), "word", runner))
-    seconds, rate, rows = time.monotonic() - started, model.sample_rate, []
+    rate, rows = model.sample_rate, []
     for closed in (True, False):
         outcomes = [
             Outcome(truth, [model.recognize(word, rate, closed_set=closed).label for word in words])
@@ -107,8 +105,8 @@ def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
     yield "## `best` on a long recording"
     yield (
         f"{len(truth)} Arabic test words, 0.3 to 1 s apart, over white noise 30 dB below "
-        f"the speech. Accuracy is 100% less the WER. Training on the {len(train.labels)} other "
-        f"speakers' utterances took {seconds:.0f} s with {runner.nj} processes."
+        f"the speech. Accuracy is 100% less the WER. It trains on {len(train.labels)} "
+        "utterances by other speakers."
     )
     yield table(
         ["Mode", "Separate files", "Those in the same noise", "--split", "Insertions", "Deletions"],

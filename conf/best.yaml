@@ -9,14 +9,16 @@ members:
   # The network hears the absolute spectrum, and stands up best to noise.
   - family: fsmn            # see its own conf file for the other keys
     weight: 1               # before held-out data adjusts it
-    epochs: 30              # passes over the data
-    min-updates: 900        # mini-batches; a small set gets more epochs, to reach this
+    epochs: 20              # passes over the data
+    min-updates: 320        # mini-batches; a small set gets more epochs, to reach this
+    learning-rate: 0.015    # at its peak
     non-words: 0.15         # made-up non-words an utterance, which teach it to say <unk>
-    others: 0.4             # pieces of the bank and the background an utterance, which do so too
+    others: 0.3             # pieces of the bank and the background an utterance, which do so too
     features:
       dynamic-range: 45     # dB below the peak at which the spectrum is floored; 0 is no floor
       last-cep: 11          # index of the last
       cmvn: level           # per utterance: none, level (c0 only), mean or mean-variance
+      deltas: 1             # orders of differences appended
     augment:
       speed: 0.22           # log of the largest factor on both pace and frequencies
       tempo: 0.15           # log of the largest further factor on pace alone
@@ -27,21 +29,7 @@ members:
       min-snr: 0            # dB
       time-mask: 0.1        # largest share of an utterance that is blanked
       frequency-mask: 0.15  # largest share of the mel bins that is blanked
-  # The HMMs have the channel taken out, and need few takes. Few cepstra keep pitch out of them.
-  - family: hmm             # see its own conf file for the other keys
-    weight: 0.4             # before held-out data adjusts it
-    features:
-      dynamic-range: 40     # dB below the peak at which the spectrum is floored; 0 is no floor
-      last-cep: 9           # index of the last
-      cmvn: mean            # per utterance: none, level (c0 only), mean or mean-variance
-    augment:
-      copies: 8             # varied copies of each utterance to train on
-      speed: 0.22           # log of the largest factor on both pace and frequencies
-      tempo: 0.2            # log of the largest further factor on pace alone
-      shift: 6              # frames by which each endpoint may move
-      channel: 4            # dB; spread of a random frequency response
-      noise: 0.5            # share of the utterances that get white, pink or babble noise
-      hum: 0.25             # share of the utterances that get hum or rumble
+  # The HMM has the channel taken out, and needs few takes. Few cepstra keep pitch out of it.
   - family: hmm             # see its own conf file for the other keys
     weight: 0.4             # before held-out data adjusts it
     features:
@@ -50,6 +38,7 @@ members:
       cmvn: mean-variance   # per utterance: none, level (c0 only), mean or mean-variance
     augment:
       copies: 8             # varied copies of each utterance to train on
+      enough: 300           # of those copies a word, at most
       speed: 0.22           # log of the largest factor on both pace and frequencies
       tempo: 0.2            # log of the largest further factor on pace alone
       shift: 6              # frames by which each endpoint may move

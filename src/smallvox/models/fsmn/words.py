@@ -23,6 +23,7 @@ from smallvox.models.fsmn.network import ForwardPass, initial_weights
 from smallvox.models.numerics import log_softmax
 
 BLOCK_FRAMES = 1024
+MOST_OTHERS = 300  # an epoch: with more it would hear the same bank again, at a large cost
 LEAST_DOUBT = 1e-4  # keeps the odds of a certain label finite
 LOUD, STEEPNESS = 0.35, 20.0  # of the way from the quietest step to the loudest
 LEAST_RANGE = 0.01
@@ -74,7 +75,7 @@ def labelled_batches(
     parts = [batch]
     if count := round(config.non_words * len(labels)):
         parts.append(non_words(batch, labels, count, rng))
-    if data.others and (count := round(config.others * len(labels))):
+    if data.others and (count := min(round(config.others * len(labels)), MOST_OTHERS)):
         parts.append(data.others(count, rng))
     batch = Batch.join(parts)
     labels = np.append(labels, np.full(len(batch) - len(labels), data.label_count))
