@@ -7,6 +7,7 @@ splits: []            # columns, counted from 0, at which a part with its own co
 distortion: euclidean # of a frame, in scoring: squared or euclidean
 iterations: 20        # of Lloyd's algorithm at the full size, at most
 tolerance: 0.004      # stop when the distortion falls by less than this share
+surplus: 0.35         # share of further codewords that are grown and merged again; 0 is plain LBG
 seed: 0               # of every random choice
 held-out: 0.25        # share of the data that sets the confidence and <unk>; 0 skips that
 

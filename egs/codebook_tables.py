@@ -60,7 +60,8 @@ def codebook_tables(front_ends: Mapping[str, list[Fold]], conf: Path, runner: Ru
     def config(name: str, changes: Settings) -> ModelConfig:
         return read_config(conf / f"{name}.yaml", "word", {"features": FEATURES, **changes})
 
-    models = {"EBCL": config("ebcl", {})} | {f"LBG {n}": config("lbg", {"size": n}) for n in SIZES}
+    models = {"EBCL": config("ebcl", {})}
+    models |= {f"LBG {size}": config("lbg", {"size": size, "surplus": 0}) for size in SIZES}
     setups = {(name, end): (c, f) for name, c in models.items() for end, f in front_ends.items()}
     setups |= {(name, ""): (config("ebcl", changes), folds) for name, changes in ABLATIONS.items()}
     found = measure(setups, runner)

@@ -60,20 +60,29 @@ def test_mq_of_rank_one_is_vq():
     np.testing.assert_allclose(model.score(test), expected, rtol=1e-4)
 
 
+@pytest.mark.parametrize(("surplus", "margin"), [(0, 1.03), (0.35, 1.01)])
 @pytest.mark.parametrize("size", [3, 16, 50, 256])
-def test_lbg_is_within_three_percent_of_kmeans_with_no_empty_cell(size):
+def test_lbg_is_near_kmeans_with_no_empty_cell(size, surplus, margin):
     signals = [load(Source(str(path)), 8000) for path in sorted(DEMO.glob("*/*_1.flac"))]
     x = Mfcc(MfccConfig(sample_frequency=8000))(signals).frames
     config = codebook.Config()
-    book = lbg(x, size, config.iterations, config.tolerance, np.random.default_rng(0))
+    book = lbg(x, size, config.iterations, config.tolerance, np.random.default_rng(0), surplus)
     squared = cdist(x, book, "sqeuclidean")
     assert len(set(squared.argmin(1))) == size
-    assert squared.min(1).mean() < 1.03 * KMeans(size, random_state=0).fit(x).inertia_ / len(x)
+    assert squared.min(1).mean() < margin * KMeans(size, random_state=0).fit(x).inertia_ / len(x)
 
 
-def test_lbg_stops_at_the_number_of_distinct_points():
+def test_merging_joins_the_pair_that_adds_least_distortion():
+    """The two rare points lie further apart than the two common ones, and still go first."""
+    x = np.repeat([[0.0], [1.0], [10.0], [13.0]], [100, 100, 1, 2], axis=0)
+    book = lbg(x, 3, 20, 0.01, np.random.default_rng(0), surplus=0.5)
+    np.testing.assert_allclose(np.sort(book.ravel()), [0, 1, 12], atol=1e-5)
+
+
+@pytest.mark.parametrize("surplus", [0, 0.35])
+def test_lbg_stops_at_the_number_of_distinct_points(surplus):
     x = np.repeat(np.eye(3, dtype=np.float32), [9000, 1, 7], axis=0)
-    book = lbg(x, 16, 20, 0.01, np.random.default_rng(0))
+    book = lbg(x, 16, 20, 0.01, np.random.default_rng(0), surplus)
     assert len(book) == 3
     assert cdist(x, book).min(1).max() < 1e-5
 

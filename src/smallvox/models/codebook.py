@@ -28,6 +28,7 @@ class Config:
     distortion: Literal["squared", "euclidean"] = "squared"
     iterations: int = setting(20, 1, 1000)
     tolerance: float = setting(0.004, 0, 1)
+    surplus: float = setting(0.0, 0, 3)
 
 
 def parts_of(batch: Batch, config: Config) -> list[Batch]:
@@ -112,7 +113,7 @@ def _train_label(batch: Batch, config: Config, seed: list[int]) -> Trained[Model
     rng, books = np.random.default_rng(seed), []
     for part in parts_of(batch, config):
         runs = stack(part, config.rank).frames
-        codewords = lbg(runs, config.size, config.iterations, config.tolerance, rng)
+        codewords = lbg(runs, config.size, config.iterations, config.tolerance, rng, config.surplus)
         books.append(Book(codewords, np.array([len(codewords)])))
     smallest = np.min([book.sizes for book in books], axis=0)
     return Trained(Model(config, tuple(books)), Diagnostics(sizes=smallest))

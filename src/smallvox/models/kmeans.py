@@ -105,6 +105,29 @@ class Cells:
         self.centres = np.vstack([self.centres, self.centres[worst] + axis[worst]])
         self.centres[worst] -= axis[worst]
 
+    def merge(self, size: int) -> None:
+        """Join cells until `size` are left. By Ward, joining a and b adds the distortion
+
+        |centre(a) - centre(b)|^2 / (1 / count(a) + 1 / count(b))
+        """
+        counts = np.bincount(self.cells).astype(np.float32)
+        while (surplus := len(counts) - size) > 0:
+            numbers = np.arange(len(counts))
+            partners, costs = np.empty_like(numbers), np.empty(len(counts))
+            for rows in blocks(len(counts), BLOCK_VALUES // len(counts)):
+                added = squared_distances(self.centres[rows], self.centres)
+                added /= 1 / counts[rows, None] + 1 / counts
+                np.fill_diagonal(added[:, rows], np.inf)
+                partners[rows], costs[rows] = added.argmin(axis=1), added.min(axis=1)
+            # The cheapest first, and half of the surplus at a time, since a join changes the costs.
+            joined, gone = np.zeros((2, len(counts)), bool)
+            for a in np.argsort(costs)[: surplus + 1]:
+                if not (joined[a] or joined[b := partners[a]]) and gone.sum() < surplus:
+                    counts[a] += counts[b]
+                    self.centres[a] += (self.centres[b] - self.centres[a]) * counts[b] / counts[a]
+                    joined[[a, b]] = gone[b] = True
+            self.centres, counts = self.centres[~gone], counts[~gone]
+
 
 def kmeans(
     points: Array, size: int, iterations: int, rng: np.random.Generator
@@ -117,22 +140,35 @@ def kmeans(
 
 
 def lbg(
-    points: Array, size: int, iterations: int, tolerance: float, rng: np.random.Generator
+    points: Array,
+    size: int,
+    iterations: int,
+    tolerance: float,
+    rng: np.random.Generator,
+    surplus: float = 0.0,
 ) -> Array:
-    """A codebook grown by splitting. It has no empty cell."""
+    """A codebook grown by splitting. It has no empty cell.
+
+    With a `surplus` it first grows larger by that share, and the cheapest cells merge again.
+    """
     everything = Cells(points[rng.permutation(len(points))])
-    size, centres, least = min(size, len(points)), everything.centres, 2000
-    while (before := len(centres)) < size:
+    largest, centres, least = min(int(size * (1 + surplus)), len(points)), everything.centres, 2000
+    while (before := len(centres)) < largest:
         # Growing by half lets the worst cells split twice before the best split once.
-        goal = min(size, before + (before + 1) // 2)
-        cells = everything.first(len(points) if goal == size else max(least, POINTS_A_CELL * goal))
+        goal = min(largest, before + (before + 1) // 2)
+        count = len(points) if goal == largest else max(least, POINTS_A_CELL * goal)
+        cells = everything.first(count)
         cells.centres = centres
         cells.refine(0, 0)
         cells.split(goal - len(cells.centres), rng)
-        cells.refine(iterations if goal == size else 1, tolerance)
+        cells.refine(iterations if goal == largest <= size else 1, tolerance)
         centres = cells.centres
         if len(centres) <= before:
             if len(cells.x) == len(points):
                 break
             least = len(points)  # the sample has run out of different points
+    if len(centres) > size:
+        cells.merge(size)
+        cells.refine(iterations, tolerance)
+        centres = cells.centres
     return np.asarray(centres + everything.origin, np.float32)
