@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 utils/setup_env.sh tests/requirements.txt
 . ./path.sh
 shopt -s nullglob
+unset PYTHONDONTWRITEBYTECODE # or each of the many processes compiles the library again
 
 ruff check .
 ruff format --check .

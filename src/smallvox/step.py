@@ -1,6 +1,7 @@
 """What every command shares: its arguments, its log, and errors without a traceback."""
 
 import argparse
+import gc
 import io
 import logging
 import os
@@ -137,6 +138,7 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     log.setLevel(logging.DEBUG)
     if isinstance(sys.stdout, io.TextIOWrapper):  # labels are UTF-8, whatever the locale says
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    gc.set_threshold(100_000)  # tables make many small objects, and few cycles
     logging.raiseExceptions = False  # a full disk is reported once, by the write that matters
     try:
         status = main()

@@ -56,6 +56,8 @@ class DataDir:
             return {key: spelling[value] for key, value in table.items()}
         if not name.endswith(".scp"):
             return table
+        if name == "wav.scp" and all(value.startswith("/") for value in table.values()):
+            return table
         if name != "wav.scp":
             for value in table.values():
                 check_entry(value)

@@ -7,14 +7,12 @@ dataclasses, tuples or dicts of arrays. Storing and loading follow from those fi
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import pairwise
 from typing import Generic, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 
 from smallvox.data.arrays import flatten, restore, under
-from smallvox.data.batch import Array, Arrays, Batch, gather, offsets_of
+from smallvox.data.batch import Array, Arrays, Batch, gather
 
 Job = Callable[[], Arrays]
 Run = Callable[[Sequence[Job]], list[Arrays]]
@@ -102,8 +100,23 @@ class Checkpoint:
         pass
 
 
-def _flat_result(train: Callable[[], object]) -> Arrays:
-    return flatten(train())
+@dataclass(frozen=True)
+class _LabelJob:
+    """Copies its utterances out only as it runs, so memory holds one label's copy at a time."""
+
+    train: Callable[..., object]
+    config: object
+    seed: list[int]
+    batch: Batch
+    utterances: Array
+
+    def __call__(self) -> Arrays:
+        return flatten(self.train(self.batch.take(self.utterances), self.config, self.seed))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another machine is sent this label's utterances alone."""
+        own = self.batch.take(self.utterances)
+        return _LabelJob, (self.train, self.config, self.seed, own, np.arange(len(own)))
 
 
 @dataclass(frozen=True)
@@ -123,10 +136,13 @@ class Training:
     def label_count(self) -> int:
         return int(self.labels.max()) + 1
 
+    def _utterances_by_label(self) -> list[Array]:
+        return np.split(
+            np.argsort(self.labels, kind="stable"), np.bincount(self.labels).cumsum()[:-1]
+        )
+
     def by_label(self) -> list[Batch]:
-        in_order = (np.diff(self.labels) >= 0).all()
-        batch = self.batch if in_order else self.batch.take(np.argsort(self.labels, kind="stable"))
-        return [batch.between(*ends) for ends in pairwise(offsets_of(np.bincount(self.labels)))]
+        return [self.batch.take(own) for own in self._utterances_by_label()]
 
     def train_each_label(
         self,
@@ -136,8 +152,8 @@ class Training:
     ) -> Trained[Model]:
         """One job a label, given its utterances and a seed. Their arrays are laid end to end."""
         jobs = [
-            partial(_flat_result, partial(train_one, batch, config, [self.seed, label]))
-            for label, batch in enumerate(self.by_label())
+            _LabelJob(train_one, config, [self.seed, label], self.batch, own)
+            for label, own in enumerate(self._utterances_by_label())
         ]
         return Trained.restore(model, config, gather(self.run(jobs)))
 

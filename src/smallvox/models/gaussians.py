@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from smallvox.data.batch import Array, blocks
-from smallvox.models.kmeans import with_ones
 
 BLOCK_VALUES = 1 << 17
 IMPOSSIBLE = -1e30  # the log weight of an unused component; -inf would give NaN in products
@@ -47,8 +46,13 @@ def end_to_end(mixtures: Sequence[Mixture], size: int) -> Mixture:
 
 def expand(x: Array, origin: Array, full: bool) -> Array:
     """The terms that densities and statistics are linear in: [x, 1], and x^2 if diagonal."""
-    x = x - origin.astype(np.float32)
-    return with_ones(x if full else np.hstack([x * x, x]))
+    dim = x.shape[1]
+    terms = np.empty((len(x), (1 if full else 2) * dim + 1), np.float32)
+    centred = np.subtract(x, origin.astype(np.float32), out=terms[:, -1 - dim : -1])
+    if not full:
+        np.square(centred, out=terms[:, :dim])
+    terms[:, -1] = 1
+    return terms
 
 
 class Densities:

@@ -68,9 +68,9 @@ class Model:
 
 
 def _start(x: Array, config: Config, floor: Array, seed: list[int]) -> tuple[Estimator, Mixture]:
-    estimator = Estimator(x, config.covariance == "full", floor)
     size = max(1, min(config.components, len(x) // config.min_frames))
     _, cells = kmeans(x, size, config.kmeans_iterations, np.random.default_rng(seed))
+    estimator = Estimator(x, config.covariance == "full", floor)
     return estimator, estimator.from_cells(cells)
 
 

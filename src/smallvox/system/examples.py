@@ -15,6 +15,8 @@ from smallvox.system.encoding import Copies
 from smallvox.system.member import single_precision
 from smallvox.system.settings import MemberConfig
 
+COPIED_FRAMES = 2_000_000  # at most; a set of many hours has its own variety
+
 
 def learns_by_label(config: MemberConfig) -> bool:
     """Any other model learns in epochs. Each has fresh variations, so it needs no copies."""
@@ -65,6 +67,7 @@ class Examples:
         if not learns_by_label(config):
             return replace(data, vary=vary)
         copies = min(augment.copies, augment.enough * len(np.unique(labels)) // len(labels))
+        copies = min(copies, COPIED_FRAMES // len(data.batch.frames))
         batch = Batch.join([data.batch, *(vary(rng) for _ in range(copies))])
         return replace(data, batch=batch, labels=np.tile(labels, copies + 1))
 

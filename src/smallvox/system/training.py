@@ -34,6 +34,7 @@ FEW_TAKES, UNEVEN = 20, 4  # a word is scarce with fewer takes, if another has s
 MOST_TAKES = 400  # of a word, for a model with an encoder; more would only fill the memory
 NARROWER = 0.8  # than the training audio, a voice may still be
 MAX_HELD_OUT = 4000  # more utterances would not change a handful of numbers
+PROBE_TAKES = 1000  # nor would more of a label, in the training that doesn't hear those
 
 
 class Workers(Protocol):
@@ -65,7 +66,9 @@ class Fit:
     def __call__(self, run: Run = run_here) -> Arrays:
         if self.held is None:
             return flatten(self._train(self.examples, run))
-        member = self._train(self.examples.take(~self.held), run)
+        heard = ~self.held
+        heard[heard] = _equally_few(self.examples.labels[heard], PROBE_TAKES, self.seed)
+        member = self._train(self.examples.take(heard), run)
         trials = self.examples.batch.take(self.held)
         if self.near_misses:
             trials = with_near_misses(trials, self.examples.labels[self.held])
