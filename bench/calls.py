@@ -1,4 +1,4 @@
-"""One side of one library comparison, in a process of its own: calls.py ROW SIDE WORK CORES.
+"""One side of one library comparison, in a process of its own: calls.py ROW SIDE WORDS CORES.
 
 Prints the seconds and a measure of quality, for which lower is better. Work that divides by label
 or by utterance is spread over processes in the same way for both sides.
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from inputs import ROOT
 from threadpoolctl import threadpool_limits
 
 from smallvox.data.arrays import unpack
@@ -26,17 +27,18 @@ from smallvox.models.fsmn.optimizer import Optimizer
 from smallvox.models.hmm import words as hmm
 from smallvox.models.kmeans import lbg
 from smallvox.pipeline.jobs import Runner
+from smallvox.system.settings import read_config
 
 TRAIN_WORDS, TEST_WORDS = 2072, 2486
 STATES, HMM_ITERATIONS = 10, 8
-CODEWORDS, POINTS = 512, 20_000
+CODEWORDS, POINTS, SCORINGS = 512, 20_000, 50
 NETWORK, STEPS = Shape(back=5, ahead=5, stride=2), 130
 Timed = tuple[Callable[[], Any], Callable[[Any], float]]  # the work, and the quality of its result
 
 
 class Bench:
-    def __init__(self, work: Path, side: str, cores: int) -> None:
-        arrays = unpack((work / "words.npz").read_bytes())
+    def __init__(self, path: Path, side: str, cores: int) -> None:
+        arrays = unpack(path.read_bytes())
         words, self.ours, self.side = (
             Batch(arrays["frames"], arrays["offsets"]),
             side == "smallvox",
@@ -107,8 +109,9 @@ class Bench:
     def _grow(self) -> Callable[[], Array]:
         x = self.points
         if self.ours:
-            config, rng = codebook.Config(), np.random.default_rng(0)
-            return lambda: lbg(x, CODEWORDS, config.iterations, config.tolerance, rng)
+            config: Any = read_config(ROOT / "conf/lbg.yaml", "word").members[0].model
+            settings = config.iterations, config.tolerance, np.random.default_rng(0), config.surplus
+            return lambda: lbg(x, CODEWORDS, *settings)
         if self.side == "faiss":
             import faiss
 
@@ -118,33 +121,36 @@ class Bench:
 
         return lambda: KMeans(CODEWORDS, random_state=0).fit(x).cluster_centers_
 
-    def _distortion(self, book: Array) -> Callable[[], float]:
+    def _distortion(self, book: Array, points: Array) -> Callable[[], float]:
         model = codebook.Model(codebook.Config(), (codebook.Book(book, np.array([len(book)])),))
-        batch = Batch(self.points, np.array([0, len(self.points)])).cut(100)[0]
+        batch = Batch(points, np.array([0, len(points)])).cut(100)[0]
         return lambda: -np.average(model.score(batch)[:, 0], weights=batch.lengths)
 
     def codebook_train(self) -> Timed:
         work = self._grow()
         threadpool_limits(self.cores)  # one codebook doesn't divide, so both sides get threads
-        return work, lambda book: self._distortion(book)()
+        return work, lambda book: self._distortion(book, self.points)()
 
     def codebook_score(self) -> Timed:
-        x, book = (
-            self.points,
-            np.ascontiguousarray(self.points[:: len(self.points) // CODEWORDS][:CODEWORDS]),
-        )
-        work = self._distortion(book)
-        if self.side == "faiss":
+        def often(work: Callable[[], float]) -> Arrays:
+            return {"means": np.array([work() for _ in range(SCORINGS)])}
+
+        x = self.points
+        book = np.ascontiguousarray(x[:: len(x) // CODEWORDS][:CODEWORDS])
+        if self.ours:
+            works = [self._distortion(book, share) for share in np.array_split(x, self.cores)]
+        elif self.side == "faiss":
             import faiss
 
-            work = lambda: faiss.knn(x, book, 1)[0].mean()  # noqa: E731
-        elif not self.ours:
+            works = [lambda: faiss.knn(x, book, 1)[0].mean()]
+        else:
             from sklearn.cluster import KMeans
 
             model = KMeans(CODEWORDS, init=book, max_iter=1).fit(book)
-            work = lambda: -model.score(x) / len(x)  # noqa: E731
-        threadpool_limits(self.cores)
-        return lambda: np.mean([work() for _ in range(20)]), float
+            works = [lambda: -model.score(x) / len(x)]
+        threadpool_limits(self.cores // len(works))
+        jobs = [partial(often, work) for work in works]
+        return lambda: gather(self.runner(jobs))["means"], np.mean
 
     def fsmn_train(self) -> Timed:
         rng, batch = np.random.default_rng(0), self.data.batch
@@ -217,10 +223,10 @@ class Bench:
 
 
 def main() -> None:
-    row, side, folder, cores = sys.argv[1:]
+    row, side, words, cores = sys.argv[1:]
     warnings.simplefilter("ignore")
     name, *settings = row.split(":")
-    bench = Bench(Path(folder), side, int(cores))
+    bench = Bench(Path(words), side, int(cores))
     work, quality = getattr(bench, name)(*(int(s) if s.isdigit() else s for s in settings))
     started = time.perf_counter()
     result = work()

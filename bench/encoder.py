@@ -2,17 +2,15 @@
 """Set the encoder beside transformers', and time `pretrained`. Writes docs/encoder.md."""
 
 import shutil
-import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from inputs import timed, times_of
 from tasks import CONF
 
 from egs import corpora
@@ -27,15 +25,6 @@ from smallvox.pipeline.experiment import made_by, publish
 from smallvox.pipeline.jobs import one_blas_thread
 
 CLIPS = 48
-
-
-def timed(work: Callable[[], object], repeats: int = 3) -> float:
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
 
 
 def their_log_mel(clip: Array, padded: bool = False) -> Array:
@@ -88,16 +77,13 @@ def comparison(name: str, speech: Array) -> list[str]:
         np.corrcoef((x - x.mean(0)).ravel(), (wanted - wanted.mean(0)).ravel())[0, 1]
         for x in (used, unpadded)
     ]
-    ours_seconds = timed(lambda: encoder(clips, RATE))
-    their_seconds = timed(lambda: [reference(model, their_log_mel(clip)) for clip in clips])
+    ours_seconds = min(times_of(lambda: encoder(clips, RATE), 3))
+    their_seconds = min(times_of(lambda: [reference(model, their_log_mel(c)) for c in clips], 3))
     speeds = (f"{CLIPS / seconds:.0f}x" for seconds in (ours_seconds, their_seconds))
     return [name, *(f"{gap:.1e}" for gap in gaps), *(f"{r:.2f}" for r in likeness), *speeds]
 
 
 def command_times(root: Path) -> Iterator[list[str]]:
-    def run(*words: object) -> None:
-        subprocess.run(list(map(str, words)), check=True, stdout=subprocess.DEVNULL)
-
     takes = [
         t for t in corpora.ARABIC_DIGITS.read(root / "arabic_digits") if t.speaker in ("1", "2")
     ]
@@ -131,7 +117,7 @@ def command_times(root: Path) -> Iterator[list[str]]:
             ),
         }
         for name, command in commands.items():
-            yield [name, f"{timed(partial(run, *command), 1):.1f} s"]
+            yield [name, f"{timed(*command)[0]:.1f} s"]
 
 
 def main() -> None:

@@ -1,9 +1,10 @@
-"""Benchmark inputs of any size and shape, made from the audio of one corpus."""
+"""Benchmark inputs of any size and shape, made from the audio of one corpus, and clocks."""
 
 import os
 import subprocess
 import time
 from argparse import Namespace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +42,17 @@ def make_data(
     count: int,
     suffix: str = "wav",
     speakers: int = 10,
+    all_distinct: bool = False,
 ) -> Path:
-    """A data directory of `count` files of this length. Its labels mean nothing."""
+    """A data directory of `count` files of this length. Its labels mean nothing.
+
+    Training counts a repeated take once, so it needs `all_distinct`.
+    """
     (path / "audio").mkdir(parents=True)
     size, distinct = int(rate * seconds), max(1, int(DISTINCT_SECONDS / seconds))
     files = [path.absolute() / "audio" / f"{number:07d}.{suffix}" for number in range(count)]
     for number, name in enumerate(files):
-        if number >= distinct:
+        if number >= distinct and not all_distinct:
             name.hardlink_to(files[number % distinct])
             continue
         with soundfile.SoundFile(name, "w", rate, audio[0].size) as file:
@@ -79,3 +84,25 @@ def on_cores(count: int) -> dict[str, Any]:
         ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(count)
     )
     return {"env": os.environ | threads, "preexec_fn": lambda: os.sched_setaffinity(0, cores)}
+
+
+def times_of(work: Callable[[], object], count: int) -> list[float]:
+    times = []
+    for _ in range(count):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return times
+
+
+def delays(listen: Callable[..., Iterator[Any]], signal: Array, rate: int, ends: Array) -> Array:
+    """How much of a stream had come, past the end of each word, when the word was answered."""
+    size, fed = rate // 50, [0.0]
+
+    def chunks() -> Iterator[Array]:
+        for start in range(0, len(signal), size):
+            fed[0] = (start + size) / rate
+            yield signal[start : start + size]
+
+    words = listen(chunks(), rate)
+    return np.array([fed[0] - ends[np.abs(ends - word.end).argmin()] for word in words])

@@ -1,21 +1,34 @@
 #!/usr/bin/env python3
 """Time every step and tool on small, large and oddly shaped inputs."""
 
+import random
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from inputs import ROOT, add_corpus_options, make_data, read_takes, speech, timed
 
 from smallvox import step
+from smallvox.data.audio import FULL_SCALE, load
 from smallvox.data.batch import Array
+from smallvox.data.folder import Take
 from smallvox.data.tables import read_table, write_table
 from smallvox.evaluation.markdown import table
 from smallvox.pipeline.experiment import made_by, publish
 
 STREAMING = ("validate", "features", "endpoints", "decode gmm")
+TASK_TAKES = (100, 1000)
+RECIPES = {  # by their work directories
+    "strings": "--task connected --models hmm",
+    "keywords": "--task keyword --models best",
+    "voices": "--task speaker --models gmm",
+    "portable": "--models portable",
+    "sweep": "--models gmm --folds 3 --sweep components=4,16",
+}
 
 
 def cell(*command: object) -> str:
@@ -51,7 +64,7 @@ def shapes(work: Path, audio: dict[int, Array], hours: int) -> Iterator[tuple[st
 
 
 def tools(work: Path, audio: Array, count: int) -> dict[str, str]:
-    data = make_data(work / "d", audio, 16000, 0.5, count, speakers=5)
+    data = make_data(work / "d", audio, 16000, 0.5, count, speakers=5, all_distinct=True)
     folder, model, out = work / "folder", work / "exp/gmm", work / "exp/gmm/decode_test"
     for number, path in enumerate(read_table(data / "wav.scp").values()):
         (folder / str(number % 2)).mkdir(parents=True, exist_ok=True)
@@ -61,6 +74,7 @@ def tools(work: Path, audio: Array, count: int) -> dict[str, str]:
         ("validate_data_dir.py", "make_mfcc.py", "compute_vad.py"), front(data), strict=True
     )
     commands: list[list[object]] = [
+        ["steps/compute_cmvn_stats.py", data],
         ["steps/train.py", "--config", ROOT / "conf/gmm.yaml", data, model],
         ["steps/decode.py", model, data, out],
         ["steps/score.py", data, out],
@@ -78,8 +92,63 @@ def tools(work: Path, audio: Array, count: int) -> dict[str, str]:
     return found
 
 
+def tasks(work: Path, takes: list[Take]) -> dict[str, str]:
+    """Each task from its takes to its answers, which are for those takes in one recording."""
+    folder, recording = work / "folder", work / "all.wav"
+    for number, take in enumerate(takes):
+        (folder / take.word).mkdir(parents=True, exist_ok=True)
+        (folder / take.word / f"{number}{Path(take.source.path).suffix}").symlink_to(
+            take.source.path
+        )
+    rng, sounds = np.random.default_rng(0), [load(take.source, 8000) for take in takes]
+    joined = np.concatenate([np.pad(sound, (0, 6400)) for sound in sounds])
+    soundfile.write(recording, (joined + rng.normal(0, 3, len(joined))) / FULL_SCALE, 8000)
+    found, word = {}, folder / takes[0].word
+    for name, options in RECIPES.items():
+        place = "--corpus", folder, "--work-dir", work / name
+        found[f"run.sh {options}"] = cell("run.sh", *place, *options.split())
+    strings, spotter = work / "strings/exp/hmm", work / "keywords/exp/best"
+    voices = work / "voices/exp/gmm"
+    spot = "import sys, smallvox; list(smallvox.Recognizer.load(sys.argv[1]).spot(sys.argv[2]))"
+    commands: dict[str, list[object]] = {
+        "align.py": ["steps/align.py", strings, work / "strings/data/train", work / "aligned"],
+        "smallvox recognize --split, connected": [
+            "smallvox",
+            "recognize",
+            "--split",
+            strings,
+            recording,
+        ],
+        "smallvox spot": ["smallvox", "spot", spotter, recording],
+        "Recognizer.spot": [sys.executable, "-c", spot, spotter, recording],
+        "smallvox enroll, a tenth of them": [
+            "smallvox",
+            "enroll",
+            voices,
+            "new",
+            word,
+            "--out",
+            work / "new",
+        ],
+        "smallvox export": [
+            "smallvox",
+            "export",
+            work / "portable/exp/portable",
+            work / "model.onnx",
+        ],
+    }
+    found |= {name: cell(*command) for name, command in commands.items()}
+    shutil.rmtree(work)
+    return found
+
+
+def side_by_side(title: str, columns: dict[int, dict[str, str]]) -> str:
+    rows = ([name, *(cells[name] for cells in columns.values())] for name in columns[min(columns)])
+    return table([title, *(f"{count:,}" for count in columns)], rows)
+
+
 def extremes(work: Path, audio: Array) -> list[list[str]]:
-    many = make_data(work / "many", audio, 16000, 0.5, 200_000, speakers=1000)
+    many = make_data(work / "many", audio, 16000, 0.5, 200_000, speakers=1000, all_distinct=True)
     long = make_data(work / "long", audio, 16000, 10, 200, speakers=2)
     for data in (many, long):
         front(data)
@@ -115,7 +184,9 @@ def main() -> None:
         default=ROOT / "bench/exp/scale.md",
     )
     args = parser.parse_args()
-    audio = {rate: speech(read_takes(args), rate) for rate in (16000, 44100)}
+    takes = read_takes(args)
+    audio = {rate: speech(takes, rate) for rate in (16000, 44100)}
+    random.Random(0).shuffle(takes)
     with tempfile.TemporaryDirectory() as scratch:
         work, rows = Path(scratch), []
         front(small := make_data(work / "small", audio[16000], 16000, 1, 300))
@@ -126,7 +197,8 @@ def main() -> None:
             )
             shutil.rmtree(data)
         counts = 10, args.files // 10, args.files
-        by_count = [tools(work / "tools", audio[16000], count) for count in counts]
+        by_count = {count: tools(work / "tools", audio[16000], count) for count in counts}
+        by_takes = {count: tasks(work / "tasks", takes[:count]) for count in TASK_TAKES}
         largest = extremes(work, audio[16000])
     publish(
         args.out,
@@ -139,10 +211,10 @@ def main() -> None:
         "Each cell is one run of a whole process with a job on each core: its time, and the peak "
         "memory of its largest job. Audio is at 16 kHz unless said; the settings are `conf/`.",
         table(["Input", *STREAMING], rows),
-        table(
-            ["Files of half a second", *(f"{n:,}" for n in counts)],
-            ([n, *(c[n] for c in by_count)] for n in by_count[0]),
-        ),
+        side_by_side("Files of half a second", by_count),
+        "Below, the takes are the corpus's own, and a command that listens gets them all in one "
+        "recording, with pauses between.",
+        side_by_side("Takes, at most", by_takes),
         table(["Work", "Cost"], largest),
     )
 

@@ -4,7 +4,6 @@
 import shlex
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +13,22 @@ from pathlib import Path
 import calls
 import kaldiio
 import numpy as np
-from inputs import ROOT, add_corpus_options, make_data, on_cores, read_takes, speech, timed
+from inputs import (
+    ROOT,
+    add_corpus_options,
+    make_data,
+    on_cores,
+    read_takes,
+    speech,
+    timed,
+    times_of,
+)
 
-from smallvox import Recognizer, step
+from smallvox import step
 from smallvox.data.arrays import pack
-from smallvox.data.audio import Source, load
-from smallvox.data.folder import Take
+from smallvox.data.audio import load
+from smallvox.data.batch import Batch
+from smallvox.data.folder import Take, read_folder
 from smallvox.evaluation.markdown import table
 from smallvox.features.frontend import FrontEnd, whole
 from smallvox.features.mfcc import MfccConfig
@@ -34,12 +43,13 @@ METHOD = """## Method
 - The command installs the peers into `bench/.peers`, Kaldi from conda-forge. It needs Linux, GNU
   time and, for Kaldi, micromamba or conda. Without `--corpus` it uses the demo.
 - MFCC rows time whole processes from WAV files to an archive, with Kaldi's default options and no
-  dither. librosa is run too, once. The other rows time library calls, on 39 features a frame.
+  dither; librosa is run on the shortest too. The others time library calls, on 39 features a frame.
 - GMMs train on 2,072 words for 20 iterations and score 2,486; HMMs have 10 states of one Gaussian.
   The codebook has 20,000 points of 72 dimensions, and each side has its default settings. The DFSMN
   has 76,000 parameters; both sides start from the same weights and take the same AdamW steps.
-- On two cores, both sides divide files, labels or utterances between two processes. A single
-  codebook or network doesn't divide, so there both get two threads.
+- On two cores, both sides divide files, labels or utterances between two processes. Training one
+  codebook or network doesn't divide, so there both get two threads. To score a codebook, the peers
+  use their threads, and we divide the points, as stage 4 does.
 - Quality, for which lower is better, is marked if ours is worse than the peer's by more than a
   small margin: 1% of the distortion, 0.5% of the log-likelihood, one point of the error rate.
 - The last column is the matrix products that the work needs, over our time and the ceiling.
@@ -84,42 +94,52 @@ def mfcc_side(side: str, data: Path, rate: int, cores: int) -> Measured:
     return seconds, memory, float(np.abs(next(islice(first, 1))[1]).mean())
 
 
-def call_side(row: str, side: str, work: Path, cores: int) -> Measured:
+def call_side(row: str, side: str, words: Path, cores: int) -> Measured:
     _, memory, said = timed(
-        sys.executable, calls.__file__, row, side, work, cores, **on_cores(cores)
+        sys.executable, calls.__file__, row, side, words, cores, **on_cores(cores)
     )
     seconds, quality = map(float, said.split()[-2:])
     return seconds, memory, quality
 
 
-def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
-    for name, rate, seconds in (
-        ("16 kHz sentences", 16000, 12),
-        ("8 kHz half seconds", 8000, 0.5),
+def mfcc_rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
+    for name, rate, seconds, length, peers in (
+        ("16 kHz sentences", 16000, 12, hours, ["Kaldi"]),
+        ("8 kHz half seconds", 8000, 0.5, hours, ["Kaldi"]),
+        ("8 kHz half seconds", 8000, 0.5, hours / 5, ["Kaldi", "librosa"]),
     ):
-        data = make_data(
-            work / str(rate), speech(takes, rate), rate, seconds, int(hours * 3600 / seconds)
-        )
-        sides = {side: partial(mfcc_side, side, data, rate) for side in (OURS, "Kaldi", "librosa")}
-        yield Row(f"MFCC, {name}, {hours:g} h", dict(sides), "mean size", 1e-4)
+        count = int(length * 3600 / seconds)
+        data = make_data(work / f"{rate}.{count}", speech(takes, rate), rate, seconds, count)
+        sides = {side: partial(mfcc_side, side, data, rate) for side in (OURS, *peers)}
+        yield Row(f"MFCC, {name}, {length:g} h", dict(sides), "mean size", 1e-4)
 
+
+def save_words(takes: list[Take], path: Path) -> tuple[Batch, int]:
+    """Their features in a random order, and how many labels they have."""
     source = Cepstra(MfccConfig(sample_frequency=8000))
     takes = [takes[index] for index in np.random.default_rng(0).permutation(len(takes))]
     words = whole(FrontEnd(source).groups([load(take.source, 8000)] for take in takes))
     words = transform(words, TransformConfig(), source)
     names, labels = np.unique([take.word for take in takes], return_inverse=True)
-    (work / "words.npz").write_bytes(
-        pack({"frames": words.frames, "offsets": words.offsets, "labels": labels})
-    )
+    path.write_bytes(pack({"frames": words.frames, "offsets": words.offsets, "labels": labels}))
+    return words, len(names)
+
+
+def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
+    yield from mfcc_rows(takes, work, hours)
+    words, label_count = save_words(takes, work / "words.npz")
+    save_words(read_folder(ROOT / "local/demo", None, "word"), work / "demo.npz")
     train, test = (words.lengths.mean() * count for count in (calls.TRAIN_WORDS, calls.TEST_WORDS))
     search = 2 * calls.POINTS * 72 * calls.CODEWORDS
     network = 6 * 76_000 * 32 * words.lengths.mean() * calls.STEPS
 
-    def peers(row: str, *others: str) -> dict[str, Callable[[int], Measured]]:
-        return {side: partial(call_side, row, side, work) for side in (OURS, *others)}
+    def peers(
+        row: str, *others: str, words: str = "words.npz"
+    ) -> dict[str, Callable[[int], Measured]]:
+        return {side: partial(call_side, row, side, work / words) for side in (OURS, *others)}
 
     for size, kind, terms in ((64, "diagonal", 79), (5, "full", 39 * 40)):
-        product, shape = 2 * size * terms, f"{len(names)} GMMs, {size} {kind}"
+        product, shape = 2 * size * terms, f"{label_count} GMMs, {size} {kind}"
         yield Row(
             f"Train {shape}",
             peers(f"gmm_train:{size}:{kind}", "scikit-learn"),
@@ -132,16 +152,18 @@ def rows(takes: list[Take], work: Path, hours: float) -> Iterator[Row]:
             peers(f"gmm_score:{size}:{kind}", "scikit-learn"),
             "-log p",
             1e-4,
-            len(names) * product * test,
+            label_count * product * test,
         )
     for peer in ("scikit-learn", "faiss"):  # they reach different distortions, so each has a row
         yield Row("Train a codebook of 512", peers("codebook_train", peer), "distortion", 0.01)
+    on_demo = peers("codebook_train", "scikit-learn", words="demo.npz")
+    yield Row("Train a codebook of 512, synthetic speech", on_demo, "distortion", 0.01)
     yield Row(
-        "Score a codebook of 512, 20 times",
+        f"Score a codebook of 512, {calls.SCORINGS} times",
         peers("codebook_score", "scikit-learn", "faiss"),
         "distortion",
         1e-3,
-        20 * search,
+        calls.SCORINGS * search,
     )
     yield Row("Train a DFSMN, 130 batches", peers("fsmn_train", "PyTorch"), "loss", 0.02, network)
     yield Row("Train HMMs", peers("hmm_train", "hmmlearn"), "error rate", 0.01)
@@ -172,48 +194,6 @@ def compare(row: Row, cores: int, repeats: int, ceiling: float) -> list[object]:
     return cells
 
 
-def times_of(work: Callable[[], object], count: int) -> list[float]:
-    times = []
-    for _ in range(count):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return times
-
-
-def in_use(work: Path, cores: int) -> list[list[object]]:
-    """What a user waits for, with the demo's `best`."""
-    options, file = on_cores(cores), ROOT / "local/demo/one/synth05_1.flac"
-    demo = timed(ROOT / "run.sh", "--work-dir", work / "demo", **options)[0]
-    model = work / "demo/exp/best"
-    commands = (
-        [Path(sys.executable).with_name("smallvox"), "recognize", model, file],
-        [sys.executable, "-c", "import numpy"],
-    )
-    cold, numpy = np.median(
-        [[timed(*c, **options)[0] for c in commands] for _ in range(15)], axis=0
-    )
-    second = np.resize(load(Source(str(file)), 16000) / 32768, 16000)
-    call = np.median(times_of(partial(Recognizer.load(model).recognize, second, 16000), 200))
-    return [
-        [
-            "./run.sh on the demo",
-            cores,
-            f"{demo:.0f} s",
-        ],
-        [
-            "smallvox recognize from cold, against importing numpy",
-            cores,
-            f"{cold:.2f} s = {cold / numpy:.1f} x",
-        ],
-        [
-            "Recognizer.recognize on one second",
-            cores,
-            f"{1 / call:.0f} x real time",
-        ],
-    ]
-
-
 def main() -> None:
     parser = step.Parser(__doc__)
     add_corpus_options(parser)
@@ -242,9 +222,6 @@ def main() -> None:
         compared = [
             compare(row, cores, args.repeats, ceiling) for row in chosen for cores in counts
         ]
-        waits = (
-            [] if args.only else [row for cores in counts for row in in_use(Path(scratch), cores)]
-        )
     header = [
         "Work",
         "Fastest peer",
@@ -268,7 +245,6 @@ def main() -> None:
         f"Each figure is the median of {args.repeats} alternating runs. The ceiling is "
         f"{ceiling / 1e9:.0f} GFLOP/s a core, for a large product in single precision.",
         table(header, compared, left=2),
-        table(["Work", "Cores", "Time"], waits),
         METHOD,
     )
 

@@ -6,13 +6,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from inputs import delays
 from noises import SPOILS
 from open_sets import near_pairs_table, strings_table, synthetic_table, vocabulary_tables
 from tasks import CONF, TASKS, long_recording, trained
 
 from smallvox import Recognizer, step
 from smallvox.data.audio import FULL_SCALE, load
-from smallvox.data.batch import Array
 from smallvox.evaluation.markdown import table
 from smallvox.evaluation.outcome import Outcome
 from smallvox.pipeline.experiment import decide, made_by, publish
@@ -75,19 +75,6 @@ def room_table(corpora: Path, runner: Runner) -> Iterator[str]:
     yield table(["Takes", "Right as files", "With --split"], rows)
 
 
-def delays(model: Recognizer, signal: Array, ends: Array) -> Array:
-    """How much of a stream had come, past the end of each word, when the word was answered."""
-    size, fed = model.sample_rate // 50, [0.0]
-
-    def chunks() -> Iterator[Array]:
-        for start in range(0, len(signal), size):
-            fed[0] = (start + size) / model.sample_rate
-            yield signal[start : start + size]
-
-    words = model.stream(chunks(), model.sample_rate)
-    return np.array([fed[0] - ends[np.abs(ends - word.end).argmin()] for word in words])
-
-
 def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
     train, clean, truth, signal, noise, ends = long_recording(corpora)
     noisy = [word + np.random.default_rng(0).normal(0, noise, len(word)) for word in clean]
@@ -112,7 +99,7 @@ def long_recording_table(corpora: Path, runner: Runner) -> Iterator[str]:
         ["Mode", "Separate files", "Those in the same noise", "--split", "Insertions", "Deletions"],
         rows,
     )
-    late = delays(model, signal, ends)
+    late = delays(model.stream, signal, rate, ends)
     yield (
         f"As a stream, the median answer came {np.median(late):.2f} s of audio after its word "
         f"ended, as found in the separate file. {(late <= 0.5).sum()} of {len(late)} came within "
