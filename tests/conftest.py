@@ -2,7 +2,7 @@ import re
 import shutil
 
 import pytest
-from helpers import MODELS, ROOT, ok
+from helpers import MODELS, ROOT, ok, shortened
 from hypothesis import settings
 from whisper_stand_in import save_random_whisper
 
@@ -20,9 +20,7 @@ def conf(tmp_path_factory):
     for path in folder.iterdir():
         text = path.read_text().replace("name: openai/whisper-base", f"name: {whisper}")
         text = re.sub(r"threshold: -[\d.]+", "threshold: 0", text)  # are for Whisper's own weights
-        for key, value in {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}.items():
-            text = re.sub(rf"(?m)^(\s*{key}): \d+", rf"\1: {value}", text)
-        path.write_text(text)
+        path.write_text(shortened(text, {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}))
     return folder
 
 

@@ -1,5 +1,6 @@
 import ctypes.util
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -55,6 +56,21 @@ def corpus(name):
     if "SMALLVOX_CORPORA" not in os.environ:
         pytest.skip("SMALLVOX_CORPORA isn't set")
     return Path(os.environ["SMALLVOX_CORPORA"], name)
+
+
+def shortened(conf_text, values):
+    for key, value in values.items():
+        conf_text = re.sub(rf"(?m)^(\s*{key}): \d+", rf"\1: {value}", conf_text)
+    return conf_text
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def snapshot(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 def table(path):

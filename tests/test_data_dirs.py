@@ -6,7 +6,7 @@ import kaldiio
 import numpy as np
 import pytest
 import soundfile
-from helpers import demo, fails, joined, ok, samples, small_corpus, table
+from helpers import demo, fails, joined, ok, samples, small_corpus, snapshot, table
 
 from smallvox.data.datadir import DataDir
 
@@ -25,10 +25,6 @@ def scores(work):
 def same_scores(work, other):
     """Another --nj or order changes the batches, and so the rounding of the last digit."""
     return scores(work) == pytest.approx(scores(other), abs=2e-4)
-
-
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import time
 import numpy as np
 import pytest
 import soundfile
-from faults import kill_often
+from faults import VICTIMS, kill_often
 from helpers import fails, small_corpus
 
 from smallvox import SmallvoxError
@@ -23,7 +23,14 @@ from smallvox.pipeline.jobs import Runner
 
 @pytest.fixture(scope="module")
 def victim(tmp_path_factory):
-    return kill_often(tmp_path_factory.mktemp("victim"), 7)
+    kill_often([run := VICTIMS["words"](tmp_path_factory.mktemp("victim"))], 7)
+    return run
+
+
+@pytest.mark.parametrize("name", ["sweep", "enroll"])
+def test_a_killed_sweep_or_enrolment_ends_alike_when_rerun(tmp_path, name):
+    kill_often([victim := VICTIMS[name](tmp_path)], 2)
+    assert victim.results() == victim.expected != []
 
 
 def limited(kind, most):

@@ -1,4 +1,4 @@
-"""Nothing is lost or mixed: a work directory's source, stale outputs, locks, and 0.1's records."""
+"""Nothing is lost or mixed: a work directory's source, stale outputs and locks."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from helpers import ROOT, fails, ok, samples, small_corpus, table
+from helpers import ROOT, edit, fails, ok, samples, small_corpus, snapshot, table
 
 from smallvox import Recognizer
 from smallvox.files import locked
@@ -23,15 +23,6 @@ def run(work, *options, how=ok, **more):
 
 def labels(model):
     return set(Recognizer.load(model).labels)
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
-
-
-def snapshot(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -206,21 +197,3 @@ def test_a_recipe_does_not_publish_old_tables(deployed, tmp_path):
     edit(tmp_path / "conf/gmm.yaml", "seed: 0", "seed: 1")
     assert "gmm.yaml changed; rerun from stage 3" in fails(recipe, "results", tmp_path, **options)
     assert not (tmp_path / "RESULTS.md").exists()
-
-
-def test_a_work_directory_of_version_0_1_opens_whole(tmp_path):
-    """What 0.1 wrote for eight demo recordings, which are no longer at its paths."""
-    work = shutil.copytree(ROOT / "tests/format1/work", tmp_path / "work")
-    before, conf = snapshot(work), work / "conf"
-    said = ok("utils/check_run.py", "--stage", 2, conf, work, "gmm")
-    assert "words --pattern '{word}/{speaker}_{take}'" in said
-    assert "| gmm " in ok("steps/report.py", work / "exp")
-    assert "stale" not in ok("utils/check_deployed.py", conf, work)
-    ok("steps/train.py", "--config", conf / "gmm.yaml", "data/train", "new", cwd=work)
-    ok("steps/decode.py", "--nj", 1, "new", "data/test", "new/decode", cwd=work)
-    assert table(work / "new/decode/text") == table(work / "exp/gmm/decode_test/text")
-    assert before.items() <= snapshot(work).items()
-
-    edit(work / "data/train/text", " one", " six")
-    assert "rerun from stage 3" in fails("steps/report.py", work / "exp")
-    assert "gmm_all is stale" in ok("utils/check_deployed.py", conf, work)

@@ -7,7 +7,6 @@ import sys
 import tracemalloc
 import zipfile
 from itertools import chain, repeat
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +18,6 @@ from smallvox import Recognizer, SmallvoxError
 from smallvox.data.arrays import unpack
 
 SAID = ["six", "one", "eight", "eight", "zero", "four"]
-FIXTURES = Path(__file__).parent / "format1"
 
 
 @pytest.fixture(scope="module")
@@ -220,16 +218,6 @@ def test_a_stream_needs_no_more_memory_as_it_goes_on(best, sentence):
         return most
 
     assert peak(2) * 1.3 > peak(12)
-
-
-@pytest.mark.parametrize("name", ["gmm", "codebook", "ebcl", "hmm", "fsmn", "fusion"])
-def test_models_of_format_1_give_the_answers_they_always_gave(name):
-    model = Recognizer.load(FIXTURES / name)
-    for word, expected in json.loads((FIXTURES / "answers.json").read_text())[name].items():
-        found = model.recognize(demo(word, 15))
-        assert found.label == expected["label"]
-        assert found.confidence == pytest.approx(expected["confidence"], abs=0.01)
-        assert found.scores == pytest.approx(expected["scores"], rel=1e-3, abs=0.01)
 
 
 def test_newer_and_damaged_models(trained, tmp_path):

@@ -1,0 +1,243 @@
+format: 2
+task: word
+labels:
+- one
+- six
+- zero
+sources:
+  feats:
+    kind: cepstra
+    feature-type: mfcc
+    sample-frequency: 8000
+    frame-length: 25.0
+    frame-shift: 10.0
+    frame-length-samples: 0
+    frame-shift-samples: 0
+    snip-edges: true
+    dither: 0.0
+    remove-dc-offset: true
+    preemphasis-coefficient: 0.97
+    window-type: povey
+    blackman-coeff: 0.42
+    round-to-power-of-two: true
+    num-mel-bins: 16
+    low-freq: 20.0
+    high-freq: 0.0
+    num-ceps: 13
+    cepstral-lifter: 22.0
+    use-energy: false
+    raw-energy: true
+    energy-floor: 0.0
+    lpc-order: 12
+    add-pitch: false
+detector:
+  enabled: true
+  robust: true
+  scale: log
+  high: 0.65
+  low: 0.3
+  zero-crossings: 0.1
+  max-range: 45.0
+  min-range: 4.0
+  contrast: 10.0
+  hum-pause: 0.15
+  min-speech: 0.06
+  reach: 0.35
+  min-pause: 0.2
+  margin: 0.05
+model:
+  family: fusion
+  seed: 0
+  held-out: 0.25
+  threshold: 0.0
+  leeway: 0.0
+  cohort: 0
+  frames-a-state: 3.0
+  members:
+  - family: fsmn
+    source: feats
+    weight: 1.0
+    short-weight: 1.0
+    features:
+      endpoints: true
+      dynamic-range: 0.0
+      first-cep: 0
+      last-cep: 12
+      cmvn: mean
+      deltas: 2
+    augment:
+      copies: 0
+      enough: 800
+      speed: 0.0
+      tempo: 0.0
+      shift: 0
+      surround: 0
+      pad: 0
+      gain: 0.0
+      channel: 0.0
+      room: 0.0
+      band: 0.0
+      noise: 0.0
+      min-snr: 5.0
+      max-snr: 30.0
+      hum: 0.0
+      time-mask: 0.0
+      frequency-mask: 0.0
+    layers: 1
+    hidden: 16
+    memory: vector
+    back: 3
+    ahead: 3
+    stride: 1
+    projection: 8
+    skip: true
+    stack: 3
+    pooling: loud
+    chunk: 300
+    epochs: 30
+    min-updates: 150
+    max-epochs: 10000
+    batch-size: 32
+    optimizer: muon
+    learning-rate: 0.01
+    weight-decay: 0.2
+    label-smoothing: 0.1
+    input-noise: 0.0
+    non-words: 0.0
+    others: 0.3
+    targets: states
+    states-a-unit: 3
+    prior-scale: 0.5
+  - family: hmm
+    source: feats
+    weight: 1.0
+    short-weight: 1.0
+    features:
+      endpoints: true
+      dynamic-range: 0.0
+      first-cep: 0
+      last-cep: 12
+      cmvn: mean
+      deltas: 2
+    augment:
+      copies: 0
+      enough: 800
+      speed: 0.0
+      tempo: 0.0
+      shift: 0
+      surround: 0
+      pad: 0
+      gain: 0.0
+      channel: 0.0
+      room: 0.0
+      band: 0.0
+      noise: 0.0
+      min-snr: 5.0
+      max-snr: 30.0
+      hum: 0.0
+      time-mask: 0.0
+      frequency-mask: 0.0
+    states: 5
+    components: 1
+    silence: true
+    iterations: 8
+    variance-floor: 0.15
+    min-frames: 30
+    lda: 0
+  - family: codebook
+    source: feats
+    weight: 1.0
+    short-weight: 1.0
+    features:
+      endpoints: true
+      dynamic-range: 0.0
+      first-cep: 0
+      last-cep: 12
+      cmvn: mean
+      deltas: 2
+    augment:
+      copies: 0
+      enough: 800
+      speed: 0.0
+      tempo: 0.0
+      shift: 0
+      surround: 0
+      pad: 0
+      gain: 0.0
+      channel: 0.0
+      room: 0.0
+      band: 0.0
+      noise: 0.0
+      min-snr: 5.0
+      max-snr: 30.0
+      hum: 0.0
+      time-mask: 0.0
+      frequency-mask: 0.0
+    size: 4
+    rank: 1
+    splits: []
+    distortion: squared
+    iterations: 20
+    tolerance: 0.004
+    surplus: 0.3
+  - family: ebcl
+    source: feats
+    weight: 1.0
+    short-weight: 1.0
+    features:
+      endpoints: true
+      dynamic-range: 0.0
+      first-cep: 0
+      last-cep: 12
+      cmvn: mean
+      deltas: 2
+    augment:
+      copies: 0
+      enough: 800
+      speed: 0.0
+      tempo: 0.0
+      shift: 0
+      surround: 0
+      pad: 0
+      gain: 0.0
+      channel: 0.0
+      room: 0.0
+      band: 0.0
+      noise: 0.0
+      min-snr: 5.0
+      max-snr: 30.0
+      hum: 0.0
+      time-mask: 0.0
+      frequency-mask: 0.0
+    width: 0.25
+    energy-power: 1.0
+    radius: 0.75
+    share: 0.9
+    min-cluster: 0.01
+    start: search
+    balance: 0.1
+    rate: energy
+    max-epochs: 30
+    tolerance: 0.002
+    distortion: euclidean
+    size-allowance: 0.0
+calibration:
+  weights:
+  - 1.0002052055940656
+  - 0.9997191159322381
+  - 1.0004626956712803
+  - 0.9996127862391894
+  inverse-temperature: 0.004332559928814541
+  held-out: 3
+  rejects: true
+  threshold: 446.463963878892
+  doubling: 87.37153679617893
+  word-penalty: 0.0
+  short-word: 29
+  least-band: 0.0
+arrays: arrays.6a009b2384bacbb8.npz
+history:
+  utterances: 9
+  skipped: 0
+  seconds: 2.19
+checksum: 4f305c21c090ee6a

@@ -1,0 +1,3 @@
+family: gmm
+components: 2
+features: {cmvn: speaker}
