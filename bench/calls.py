@@ -39,11 +39,9 @@ Timed = tuple[Callable[[], Any], Callable[[Any], float]]  # the work, and the qu
 class Bench:
     def __init__(self, path: Path, side: str, cores: int) -> None:
         arrays = unpack(path.read_bytes())
-        words, self.ours, self.side = (
-            Batch(arrays["frames"], arrays["offsets"]),
-            side == "smallvox",
-            side,
-        )
+        words = Batch(arrays["frames"], arrays["offsets"])
+        self.ours = side == "smallvox"
+        self.side = side
         train, test = np.arange(TRAIN_WORDS) % len(words), ~np.arange(TEST_WORDS) % len(words)
         self.runner, self.cores = Runner(cores), cores
         self.data = Training(words.take(train), arrays["labels"][train], 0, self.runner)

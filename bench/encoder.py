@@ -28,10 +28,8 @@ CLIPS = 48
 
 
 def their_log_mel(clip: Array, padded: bool = False) -> Array:
-    extractor, padding = (
-        transformers.WhisperFeatureExtractor(),
-        "max_length" if padded else "longest",
-    )
+    extractor = transformers.WhisperFeatureExtractor()
+    padding = "max_length" if padded else "longest"
     return np.asarray(extractor(clip, sampling_rate=RATE, padding=padding).input_features[0].T)
 
 

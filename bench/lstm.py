@@ -52,10 +52,8 @@ class Trial:
         if "LSTM" in self.kind:
             torch.set_num_threads(1)
             torch.manual_seed(0)
-            scaling, network = (
-                learning.Scaling.of(data.batch),
-                networks.Lstm(data.batch.dim * config.stack, LSTM_UNITS, len(names)),
-            )
+            scaling = learning.Scaling.of(data.batch)
+            network = networks.Lstm(data.batch.dim * config.stack, LSTM_UNITS, len(names))
             steps = (
                 (x, valid, labels, learning.learning_rate(config, (epoch + done) / EPOCHS))
                 for epoch in range(EPOCHS)
@@ -64,10 +62,8 @@ class Trial:
                 )
             )
             networks.fit(network, steps, config.weight_decay, config.label_smoothing)
-            seconds, size = (
-                time.process_time() - started,
-                sum(p.numel() for p in network.parameters()),
-            )
+            seconds = time.process_time() - started
+            size = sum(p.numel() for p in network.parameters())
             inputs = (
                 torch.from_numpy(x[:, None])
                 for x in stack(scaling(tested), config.stack, config.stack)
@@ -75,10 +71,8 @@ class Trial:
             best = np.array([network(x, torch.ones(len(x), 1)).argmax().item() for x in inputs])
         else:
             model = words.train(data, replace(config, min_updates=0)).model
-            seconds, size = (
-                time.process_time() - started,
-                sum(a.size for a in model.weights.values()),
-            )
+            seconds = time.process_time() - started
+            size = sum(a.size for a in model.weights.values())
             best = model.score(tested).argmax(axis=1)
         wrong = ~heard
         wrong[heard] = names[best] != test.labels[heard]

@@ -28,10 +28,8 @@ class Dfsmn(nn.Module):  # type: ignore[misc]
             h = torch.relu(nn.functional.linear(x, w[f"w{layer}"].T, w[f"b{layer}"])) * mask
             if layer < shape.layers:
                 p = h @ w[f"v{layer}"]
-                padded, taps = (
-                    nn.functional.pad(p.transpose(1, 2), reach),
-                    w[f"taps{layer}"].T[:, None],
-                )
+                padded = nn.functional.pad(p.transpose(1, 2), reach)
+                taps = w[f"taps{layer}"].T[:, None]
                 m = nn.functional.conv1d(padded, taps, dilation=shape.stride, groups=len(taps))
                 x = p + m.transpose(1, 2) + x if layer else p + m.transpose(1, 2)
         return h.sum(1) / mask.sum(1) @ w["out"] + w["out_bias"]

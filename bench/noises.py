@@ -34,10 +34,8 @@ def _struck(times: tuple[float, ...], decay: float, tones: int) -> Spoil:
 
 def _under(noise: Callable[[Array, np.random.Generator], Array]) -> Spoil:
     def spoil(take: Array, rate: int, rng: np.random.Generator) -> Array:
-        signal, power = (
-            _padded(take, rate, rng),
-            take[: len(take) // 400 * 400].reshape(-1, 400).var(axis=1),
-        )
+        signal = _padded(take, rate, rng)
+        power = take[: len(take) // 400 * 400].reshape(-1, 400).var(axis=1)
         speech = np.sqrt(power[power > power.max() / 1000].mean())  # within 30 dB of its peak
         added = noise(np.arange(len(signal)) / rate, rng)
         return np.asarray(signal + added / added.std() * speech * 10 ** (-HUM_DECIBELS / 20))

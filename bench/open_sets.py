@@ -100,10 +100,8 @@ def stray_files(root: Path) -> tuple[list[Path], list[Path]]:
 
 def stretches(files: list[Path], rate: int) -> tuple[Corpus, float]:
     """What --split finds in the files, and their minutes."""
-    signals, framing = (
-        [load(Source(str(file)), rate) for file in files],
-        Framing(rate, rate // 40, rate // 100),
-    )
+    signals = [load(Source(str(file)), rate) for file in files]
+    framing = Framing.usual(rate)
     found = [s.samples for x in signals for s in between_pauses([x], framing, VadConfig())]
     return clips_corpus(found, rate), sum(map(len, signals)) / rate / 60
 

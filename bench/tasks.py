@@ -223,7 +223,7 @@ def long_recording(root: Path) -> tuple[Corpus, list[Array], list[str], Array, f
     chosen, rate = [test[i] for i in rng.permutation(len(test))[:200]], FOLDERS[ARABIC.folder][1]
     words = [load(take.source, rate) / FULL_SCALE for take in chosen]
     padded = [np.pad(word, (0, int(rng.uniform(0.3, 1) * rate))) for word in words]
-    signal, framing = np.concatenate(padded), Framing(rate, rate // 40, rate // 100)
+    signal, framing = np.concatenate(padded), Framing.usual(rate)
     marks = (detect([word], framing, VadConfig(margin=0.0)).speech for word in words)
     lasts = [np.flatnonzero(speech)[-1] * framing.shift + framing.length for speech in marks]
     ends = (offsets_of([len(part) for part in padded])[:-1] + lasts) / rate

@@ -114,7 +114,7 @@ speaker:
       weight: 3             # of its scores
       short-weight: 2       # times that, for a second of speech or less
       components: 128       # Gaussians of the shared mixture
-      sharpness: 0.5        # power of the responsibilities; below 1, a frame counts for more Gaussians
+      inverse-temperature: 0.5 # of the responsibilities; below 1, a frame counts for more Gaussians
       relevance: 2          # frames that a Gaussian's own mean counts as
       piece: 50             # frames; pieces this long show how one voice varies
       directions: 100       # of that variation, which are shrunk

@@ -37,7 +37,7 @@ def test_the_equal_error_rate_is_scikit_learns():
 
 
 def test_a_supervector_is_its_formula():
-    rng, config = np.random.default_rng(0), supervector.Config(sharpness=0.5, relevance=3)
+    rng, config = np.random.default_rng(0), supervector.Config(inverse_temperature=0.5, relevance=3)
     mixture = Mixture(np.array([0.3, 0.7]), rng.normal(size=(2, 3)), rng.uniform(1, 2, (2, 3)))
     batch = random_batch(rng, [7], 3)
     parts = zip(mixture.weights, mixture.means, mixture.covariances, strict=True)

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 
@@ -204,10 +204,8 @@ def recognize(args: argparse.Namespace) -> int:
         raise SmallvoxError("--device goes with --mic")
     if args.rate and not args.stream:
         raise SmallvoxError("--rate goes with --stream; files carry their own rate")
-    model, status = (
-        Recognizer.load(args.model, grammar=args.grammar, sensitivity=args.sensitivity),
-        0,
-    )
+    model = Recognizer.load(args.model, grammar=args.grammar, sensitivity=args.sensitivity)
+    status = 0
     if args.command == "spot":
         from smallvox.system.spotting import require_keywords
 
@@ -250,9 +248,12 @@ def main() -> int:
     if words and words[0] in listening:  # options may stand between the model and the files
         command = argparse.Namespace(command=words[0])
         args = listening[words[0]].parse_intermixed_args(words[1:], command)
-        with suppress(*[KeyboardInterrupt] * args.mic):  # the usual way to stop listening
+        try:
             return recognize(args)
-        return 0
+        except KeyboardInterrupt:
+            if args.mic:  # the usual way to stop listening
+                return 0
+            raise
     args = top.parse_args(words)
     if args.command == "init":
         from smallvox.scaffold import lay_out

@@ -8,6 +8,7 @@ TABLE_BYTES = 256 << 20
 CONF_BYTES = 1 << 20
 CONF_DEPTH = 16
 MODEL_BYTES = 2 << 30
+DESCRIPTION_BYTES = 16 << 20  # of a model.yaml
 GRAMMAR_BYTES = 1 << 20
 GRAMMAR_DEPTH = 50  # brackets inside brackets
 GRAMMAR_WORDS = 5_000  # in the graph, where a word counts once for each node that it leads to

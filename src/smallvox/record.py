@@ -21,7 +21,7 @@ from smallvox.features.speech.detector import VadConfig
 from smallvox.features.speech.pauses import between_pauses
 
 RATE = 16_000
-FRAMING = Framing(RATE, 400, 160)
+FRAMING = Framing.usual(RATE)
 PATIENCE = 6.0  # seconds to wait for a word, as are the next two
 PAUSE = 0.5  # ends a take
 BEFORE = 0.3  # of the pause before it is kept
@@ -100,10 +100,8 @@ def record(
 ) -> None:
     """The labels take turns, so that a voice that tires does so in all of them."""
     with microphone(device) as (chunks, rate):
-        labels, audio = (
-            _checked(labels, directory),
-            iter(resampled(mono_blocks(chunks, rate), rate, RATE)),
-        )
+        labels = _checked(labels, directory)
+        audio = iter(resampled(mono_blocks(chunks, rate), rate, RATE))
         for number in range(1, takes + 1):
             for label in labels:
                 ask = f"{label}: speak for {seconds:g} s" if seconds else f"Say: {label}"

@@ -19,7 +19,7 @@ AROUND = 1.0  # seconds of noise or speech on each side
 
 
 def keyword_in(take: Array, rate: int) -> slice:
-    framing = Framing(rate, rate // 40, rate // 100)
+    framing = Framing.usual(rate)
     speech = np.flatnonzero(detect([take], framing, VadConfig(margin=0.0)).speech)
     if not len(speech):
         return slice(0, len(take))

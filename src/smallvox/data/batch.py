@@ -37,6 +37,12 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return rows
 
 
+def indices_by(numbers: Array, count: int = 0) -> list[Array]:
+    """Where each of 0, 1, ... stands among the numbers, for `count` of them at least."""
+    ends = np.bincount(numbers, minlength=count).cumsum()
+    return np.split(np.argsort(numbers, kind="stable"), ends[:-1])
+
+
 def blocks(count: int, size: int) -> Iterator[slice]:
     for start in range(0, count, max(size, 1)):
         yield slice(start, min(start + max(size, 1), count))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smallvox.data.batch import Array, Batch, blocks, offsets_of
+from smallvox.data.batch import Array, Batch, blocks, indices_by, offsets_of
 from smallvox.data.datadir import DataDir
 from smallvox.features.frontend import FrontEnd, Group
 from smallvox.features.sources import FeatureSource
@@ -91,12 +91,6 @@ def _measure(
     return spoken, seconds, summaries
 
 
-def _members(labels: Array) -> list[Array]:
-    """The indices of each label's takes, with the labels in sorted order."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.unique(labels[order], return_index=True)[1][1:])
-
-
 def _nearest_rivals(summaries: Array, labels: Array) -> tuple[Array, Array]:
     """Each take's nearest other label, and how many times nearer that is than its own.
 
@@ -104,7 +98,7 @@ def _nearest_rivals(summaries: Array, labels: Array) -> tuple[Array, Array]:
     itself. A label's only take has a ratio of 0.
     """
     names, own = np.unique(labels, return_inverse=True)
-    members, rng = _members(labels), np.random.default_rng(0)
+    members, rng = indices_by(own), np.random.default_rng(0)
     size = min(max(map(len, members)), max(LEAST_REFERENCES, REFERENCES // len(names)))
     by_label = np.full((len(names), size), -1)  # -1 fills the row of a label with fewer takes
     for row, takes in zip(by_label, members, strict=True):
@@ -140,7 +134,8 @@ def find_suspects(
     silent = dict.fromkeys(np.flatnonzero(~spoken).tolist(), "seems to hold no speech")
     short, misfiled = {}, {}
     sound = np.flatnonzero(spoken)
-    for members in _members(names[sound]) if task == "word" and len(sound) else ():
+    _, numbers = np.unique(names[sound], return_inverse=True)
+    for members in indices_by(numbers) if task == "word" and len(sound) else ():
         takes = sound[members]
         usual = np.sort(seconds[takes])[len(takes) // 2]
         for index in takes[seconds[takes] < SHORT * usual].tolist():

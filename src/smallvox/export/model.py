@@ -109,10 +109,8 @@ def export(any_system: AnySystem, path: Path) -> None:
         is_scarce = np.isin(np.arange(len(system.labels)), system.balanced.scarce)
         scores = graph.Where(graph.Gather(is_scarce, graph.ArgMax(even, axis=1)), even, scores)
     graph.nodes.append(helper.make_node("Identity", [scores.name], ["scores"]))
-    inputs, outputs = (
-        _typed("samples", shape=[1, "n"]),
-        _typed("scores", shape=[1, len(system.labels)]),
-    )
+    inputs = _typed("samples", shape=[1, "n"])
+    outputs = _typed("scores", shape=[1, len(system.labels)])
     model = helper.make_model(
         helper.make_graph(graph.nodes, "smallvox", [inputs], [outputs]),
         opset_imports=[helper.make_opsetid("", OPSET)],

@@ -90,10 +90,8 @@ def _windows(clip: Array, steps: int, rate: int) -> Iterator[tuple[Array, Array]
         return
     signal = np.concatenate(list(resampled([np.asarray(clip, np.float32)], rate, RATE)))
     for first in range(0, steps, WINDOW_STEPS):
-        start, stop = (
-            max(0, first - OVERLAP_STEPS),
-            min(steps, first + WINDOW_STEPS + OVERLAP_STEPS),
-        )
+        start = max(0, first - OVERLAP_STEPS)
+        stop = min(steps, first + WINDOW_STEPS + OVERLAP_STEPS)
         heard = np.zeros((stop - start + TAIL_STEPS) * STEP_SAMPLES, np.float32)
         part = signal[start * STEP_SAMPLES : stop * STEP_SAMPLES]
         heard[: len(part)] = part * (PEAK / (np.abs(part).max(initial=0) or 1))
@@ -102,10 +100,8 @@ def _windows(clip: Array, steps: int, rate: int) -> Iterator[tuple[Array, Array]
 
 def excerpt(samples: Array, span: range, framing: Framing) -> Array:
     """The samples from the middle of one frame to that of another, with silence past the ends."""
-    start, clip = (
-        span.start * framing.shift + framing.length // 2,
-        np.zeros(len(span) * framing.shift, np.float32),
-    )
+    start = span.start * framing.shift + framing.length // 2
+    clip = np.zeros(len(span) * framing.shift, np.float32)
     if len(inside := samples[max(0, start) : max(0, start + len(clip))]):
         clip[max(0, -start) :][: len(inside)] = inside - inside.mean()
     return clip

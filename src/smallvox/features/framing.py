@@ -18,6 +18,11 @@ class Framing:
     shift: int
     snip_edges: bool = True
 
+    @classmethod
+    def usual(cls, rate: int) -> "Framing":
+        """Frames of 25 ms, every 10 ms."""
+        return cls(rate, rate // 40, rate // 100)
+
     def frames_in(self, seconds: float) -> int:
         return round(seconds * self.rate / self.shift)
 

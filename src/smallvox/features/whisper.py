@@ -109,12 +109,12 @@ class Whisper:
             later = max(0, math.ceil((end - start - FIRST_SILENT_STEP) / SILENCE_STRIDE))
             all_keys = np.hstack([keys[:, start:end], silent_keys[:, later:]])
             all_values = np.hstack([values[:, start:end], silent_values[:, later:]])
-            shares = all_keys @ queries[:, start:end].mT  # heads x keys x queries
-            shares[:, end - start :] += math.log(SILENCE_STRIDE)
-            shares -= shares.max(axis=1, keepdims=True)
-            np.exp(np.maximum(shares, -60, out=shares), out=shares)  # denormals are slow
-            shares /= shares.sum(axis=1, keepdims=True)
-            mixed[:, start:end] = shares.mT @ all_values
+            attention = all_keys @ queries[:, start:end].mT  # heads x keys x queries
+            attention[:, end - start :] += math.log(SILENCE_STRIDE)
+            attention -= attention.max(axis=1, keepdims=True)
+            np.exp(np.maximum(attention, -60, out=attention), out=attention)  # denormals are slow
+            attention /= attention.sum(axis=1, keepdims=True)
+            mixed[:, start:end] = attention.mT @ all_values
         return self._linear(f"{name}.out_proj", mixed.swapaxes(0, 1).reshape(batch.frames.shape))
 
     def layers(self, clips: Sequence[Array], count: int) -> Iterator[Batch]:

@@ -12,7 +12,7 @@ from typing import Generic, Protocol, Self, TypeVar, runtime_checkable
 import numpy as np
 
 from smallvox.data.arrays import flatten, restore, under
-from smallvox.data.batch import Array, Arrays, Batch, gather
+from smallvox.data.batch import Array, Arrays, Batch, gather, indices_by
 
 Job = Callable[[], Arrays]
 Run = Callable[[Sequence[Job]], list[Arrays]]
@@ -136,13 +136,8 @@ class Training:
     def label_count(self) -> int:
         return int(self.labels.max()) + 1
 
-    def _utterances_by_label(self) -> list[Array]:
-        return np.split(
-            np.argsort(self.labels, kind="stable"), np.bincount(self.labels).cumsum()[:-1]
-        )
-
     def by_label(self) -> list[Batch]:
-        return [self.batch.take(own) for own in self._utterances_by_label()]
+        return [self.batch.take(own) for own in indices_by(self.labels)]
 
     def train_each_label(
         self,
@@ -153,7 +148,7 @@ class Training:
         """One job a label, given its utterances and a seed. Their arrays are laid end to end."""
         jobs = [
             _LabelJob(train_one, config, [self.seed, label], self.batch, own)
-            for label, own in enumerate(self._utterances_by_label())
+            for label, own in enumerate(indices_by(self.labels))
         ]
         return Trained.restore(model, config, gather(self.run(jobs)))
 

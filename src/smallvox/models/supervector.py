@@ -27,7 +27,7 @@ AT_ONCE = 256  # pieces
 @dataclass(frozen=True)
 class Config:
     components: int = setting(128, 1, 1024)
-    sharpness: float = setting(0.5, 0.01, 1)
+    inverse_temperature: float = setting(0.5, 0.01, 1)
     relevance: float = setting(2.0, 0.01, 1000)
     piece: int = setting(50, 1, 100_000)
     directions: int = setting(100, 1, 4096)
@@ -39,7 +39,9 @@ def piece_vectors(pieces: Batch, mixture: Mixture, config: Config) -> Array:
     counts = np.empty((len(pieces), densities.count, 1), np.float32)
     sums = np.empty((len(pieces), densities.count, pieces.dim), np.float32)
     for row, x in enumerate(pieces):
-        log_p = log_softmax(config.sharpness * densities(expand(x, densities.origin, False)).T)
+        log_p = log_softmax(
+            config.inverse_temperature * densities(expand(x, densities.origin, False)).T
+        )
         responsibilities = np.exp(np.maximum(log_p, -30))
         counts[row, :, 0], sums[row] = responsibilities.sum(axis=0), responsibilities.T @ x
     sums -= counts * mixture.means.astype(np.float32)

@@ -116,10 +116,8 @@ def decode_keywords(decoder: Decoder, utterances: Utterances) -> Arrays:
         max([nothing, *candidates(system, audio)], key=lambda candidate: candidate.margin)
         for audio in utterances.audios(system.front_end.source.rate)
     ]
-    scores, margins = (
-        np.array([one.scores for one in found]),
-        np.array([one.margin for one in found]),
-    )
+    scores = np.array([one.scores for one in found])
+    margins = np.array([one.margin for one in found])
     return {
         "counts": np.ones(len(found), int),
         "labels": np.where(margins > -np.inf, scores.argmax(axis=1), -1),

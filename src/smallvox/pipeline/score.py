@@ -1,6 +1,5 @@
 """Stage 5."""
 
-from collections import Counter
 from pathlib import Path
 
 from smallvox.data.datadir import DataDir
@@ -37,9 +36,12 @@ def score(data: DataDir, out: Path) -> None:
         else:
             _breakdown(out / "per_label.tsv", outcome, "label", outcome.references)
         _breakdown(out / "per_speaker.tsv", outcome, "speaker", data.speakers())
-        pairs = Counter(outcome.aligned())
-        said, heard = (sorted({pair[side] for pair in pairs}, key=natural) for side in (0, 1))
-        rows = ([truth, *(pairs.get((truth, answer), 0) for answer in heard)] for truth in said)
+        confusions = outcome.confusions
+        heard = sorted({answer for _, answer in confusions.counts}, key=natural)
+        rows = (
+            [truth, *(confusions.counts.get((truth, answer), 0) for answer in heard)]
+            for truth in confusions.truths
+        )
         write_tsv(out / "confusion.tsv", rows, ["truth \\ answer", *heard])
         triples = zip(data.utterances, outcome.references, outcome.hypotheses, strict=True)
         wrong = [row for row in triples if row[1] != row[2]]

@@ -101,7 +101,7 @@ def answers_between_pauses(
             result = _label(system.labels, decided, 0, closed_set)
             noise = not decided.known[0] and (stretch.faint or decided.frames[0] <= shortest)
         if not noise:
-            words = tuple(_later(word, stretch.first_sample) for word in result.words)
+            words = tuple(_later(word, stretch.samples_start) for word in result.words)
             yield Word(
                 result.label,
                 result.confidence,

@@ -31,7 +31,6 @@ from smallvox.system.system import Balanced, System
 
 FORMAT = 2
 DESCRIPTION = "model.yaml"
-DESCRIPTION_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ def _load(directory: Path) -> Stored:
             f"{directory}: has no {DESCRIPTION}, so it is no model; stage 3 makes one"
         )
     try:
-        description = read_yaml(path, DESCRIPTION_BYTES)
+        description = read_yaml(path, limits.DESCRIPTION_BYTES)
         version = int(description["format"])
         if version <= FORMAT:
             return _read(directory, description, version)

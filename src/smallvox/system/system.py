@@ -14,7 +14,7 @@ from smallvox.models.numerics import log_softmax
 from smallvox.system.member import Fusion, scores_and_ratios, scores_of
 from smallvox.system.settings import ModelConfig
 
-SHARPNESS = 2.0  # of the voices' probabilities
+INVERSE_TEMPERATURE = 2.0  # of the voices' probabilities
 
 
 def usable_frames(batch: Batch, config: ModelConfig) -> Array:
@@ -41,7 +41,7 @@ class Decisions:
 def _among_voices(scores: Array, stranger: float) -> Array:
     """Log-probabilities: that one voice fits well makes every other unlikely."""
     with_stranger = np.pad(scores, ((0, 0), (0, 1)), constant_values=stranger)
-    return log_softmax(SHARPNESS * with_stranger)[:, :-1]
+    return log_softmax(INVERSE_TEMPERATURE * with_stranger)[:, :-1]
 
 
 class _Totals:

@@ -127,5 +127,5 @@ arrays: arrays.41252c32f90d7f1c.npz
 history:
   utterances: 9
   skipped: 0
-  seconds: 2.5
+  seconds: 2.68
 checksum: 647ef9bbe73304a7

@@ -239,5 +239,5 @@ arrays: arrays.6a009b2384bacbb8.npz
 history:
   utterances: 9
   skipped: 0
-  seconds: 2.19
+  seconds: 1.57
 checksum: 4f305c21c090ee6a

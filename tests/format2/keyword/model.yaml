@@ -105,5 +105,5 @@ arrays: arrays.de08912acf00d710.npz
 history:
   utterances: 9
   skipped: 0
-  seconds: 4.0
+  seconds: 5.01
 checksum: 96532226a4fc5171

@@ -121,7 +121,7 @@ model:
       time-mask: 0.0
       frequency-mask: 0.0
     components: 2
-    sharpness: 0.5
+    inverse-temperature: 0.5
     relevance: 2.0
     piece: 50
     directions: 3
@@ -142,5 +142,5 @@ arrays: arrays.1522d8dc430de6de.npz
 history:
   utterances: 15
   skipped: 0
-  seconds: 1.11
-checksum: 9ce501ef1b20b70e
+  seconds: 1.2
+checksum: cd9c860522dc15ff

@@ -26,7 +26,7 @@ class Stretch:
     start: float
     end: float
     samples: Array
-    first_sample: float
+    samples_start: float
     volume: float
     faint: bool  # beside the words before it
 
@@ -95,7 +95,7 @@ def between_pauses(
 
 def find_takes(audio: Iterable[Array], rate: int) -> list[tuple[float, float]]:
     """The takes in a file of one repeated word. Breaths are far fainter or shorter."""
-    stretches = between_pauses(audio, Framing(rate, rate // 40, rate // 100), VadConfig())
+    stretches = between_pauses(audio, Framing.usual(rate), VadConfig())
     found = [(stretch.start, stretch.end, stretch.volume) for stretch in stretches]
     if not found:
         return []

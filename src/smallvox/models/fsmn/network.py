@@ -93,14 +93,14 @@ class ForwardPass:
 
     def logits(self, importance: Array | float = 1.0) -> Array:
         """utterances x outputs, from the last layer's mean over time, perhaps a weighted one."""
-        shares = (self.valid * importance).astype(self.frames.dtype)
-        self.shares = shares / shares.sum(axis=0)
-        self.pooled = np.einsum("tu,tuh->uh", self.shares, self.frames)
+        counted = (self.valid * importance).astype(self.frames.dtype)
+        self.pooling_weights = counted / counted.sum(axis=0)
+        self.pooled = np.einsum("tu,tuh->uh", self.pooling_weights, self.frames)
         return np.asarray(self.pooled @ self.weights["out"] + self.weights["out_bias"])
 
     def gradients(self, dlogits: Array) -> Arrays:
         """After `logits`."""
-        dh = self.shares[:, :, None] * (dlogits @ self.weights["out"].T)
+        dh = self.pooling_weights[:, :, None] * (dlogits @ self.weights["out"].T)
         head = {"out": self.pooled.T @ dlogits, "out_bias": dlogits.sum(axis=0)}
         return head | self._backward(dh.reshape(-1, dh.shape[2]))
 

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from smallvox.data.batch import Array, Batch, offsets_of
+from smallvox.data.batch import Array, Batch, indices_by
 from smallvox.models.base import Diagnostics, Trained
 from smallvox.models.frames import Aligned, FrameTraining, Topology
 from smallvox.models.gaussians import Densities, Estimator, Mixture, end_to_end, variance_floor
 from smallvox.models.hmm.words import Config
 from smallvox.models.kmeans import cell_sums, kmeans
+from smallvox.models.numerics import leading_directions
 
 SILENCE_FACTOR = 4  # silence gets this many times the Gaussians, as it stands for any noise
 LDA_FRAMES = 300_000  # stand for all
@@ -46,8 +47,7 @@ def estimate(
     floor = variance_floor(frames, config.variance_floor)
     counts = np.bincount(aligned.states, minlength=topology.state_count)
     mixtures, curves = [], []
-    by_state = np.split(np.argsort(aligned.states, kind="stable"), offsets_of(counts)[1:-1])
-    for state, rows in enumerate(by_state):
+    for state, rows in enumerate(indices_by(aligned.states, topology.state_count)):
         rows = rows if len(rows) else np.arange(len(frames))
         is_silence = state == topology.state_count - 1
         size = config.components * (SILENCE_FACTOR if is_silence else 1)
@@ -78,9 +78,7 @@ def discriminants(aligned: Aligned, count: int) -> Array:
     means = cell_sums(x, states, len(counts)) / np.maximum(counts, 1)[:, None]
     total, between = x.T @ x, (means.T * counts) @ means
     within = total - between + np.diag(1e-3 * np.diag(total) + 1e-6)
-    whiten = np.linalg.inv(np.linalg.cholesky(within / len(x))).T
-    _, directions = np.linalg.eigh(whiten.T @ between @ whiten)
-    return np.asarray(whiten @ directions[:, ::-1][:, :count], np.float32)
+    return leading_directions(between, within / len(x), count)
 
 
 def train(data: FrameTraining, config: Config) -> Trained[Model]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smallvox.data.batch import Array
+from smallvox.models.numerics import leading_directions
 
 
 def in_parts(frames: Array, parts: int) -> Array:
@@ -41,7 +42,7 @@ def whitening(frames: Array, within: Array, ridge: float, dimensions: int) -> Pr
         total = b + w
         variances = np.maximum(np.diag(total), 1e-6 * np.diag(total).mean() + 1e-12)
         share = max(float(np.mean(np.diag(w) / variances)), 1e-3)  # one take has no W
-        whiten = np.linalg.inv(np.linalg.cholesky(w + np.diag(ridge * share * variances))).T
-        _, directions = np.linalg.eigh(whiten.T @ total @ whiten)
-        matrices.append(whiten @ directions[:, ::-1][:, :dimensions])
-    return Projection(mean, np.array(matrices, np.float32))
+        matrices.append(
+            leading_directions(total, w + np.diag(ridge * share * variances), dimensions)
+        )
+    return Projection(mean, np.array(matrices))

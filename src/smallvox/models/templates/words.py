@@ -119,10 +119,10 @@ def _averaged(old: Template, takes: Batch, rows: Array, columns: Array) -> tuple
     A take gives each frame of the template the mean of its own frames that are paired with it.
     """
     cells = takes.spread(np.arange(len(takes)))[rows] * len(old.frames) + columns
-    shares = np.zeros((len(old.frames), len(takes.frames)), np.float32)
-    shares[columns, rows] = 1 / np.bincount(cells)[cells]
+    averaging = np.zeros((len(old.frames), len(takes.frames)), np.float32)
+    averaging[columns, rows] = 1 / np.bincount(cells)[cells]
     count = old.takes + len(takes)
-    mean = (old.takes * old.frames + shares @ takes.frames) / np.float32(count)
+    mean = (old.takes * old.frames + averaging @ takes.frames) / np.float32(count)
     return Template(mean, count), takes.frames[rows] - mean[columns]
 
 

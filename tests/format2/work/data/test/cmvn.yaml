@@ -2,7 +2,7 @@ stage: 2
 inputs:
 - kind: features
   path: .
-  fingerprint: 48b6aa997a997d92
+  fingerprint: 6f588769192c702f
 - kind: speakers
   path: .
   fingerprint: c73473744cecac3e

@@ -2,7 +2,7 @@ stage: 2
 inputs:
 - kind: features
   path: .
-  fingerprint: 5b8f4c6e1a49064d
+  fingerprint: 009e4b1a11f57e9f
 - kind: speakers
   path: .
   fingerprint: c77b41f832130ba6

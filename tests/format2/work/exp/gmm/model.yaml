@@ -105,5 +105,5 @@ arrays: arrays.7160567a91370a9c.npz
 history:
   utterances: 4
   skipped: 0
-  seconds: 1.01
+  seconds: 1.16
 checksum: 2dd03c1419a9ad65

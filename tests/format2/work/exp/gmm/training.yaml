@@ -7,9 +7,9 @@ inputs:
   fingerprint: c77b41f832130ba6
 - kind: features
   path: ../../data/train
-  fingerprint: 5b8f4c6e1a49064d
+  fingerprint: 009e4b1a11f57e9f
 - kind: text
   path: ../../data/train
   fingerprint: 55f0f6a6cb0e5368
 files:
-  model.yaml: 04b330a918f8f34a
+  model.yaml: 5beca8ce5a46b8a6

@@ -8,7 +8,7 @@ inputs:
   fingerprint: 2dd03c1419a9ad65
 - kind: features
   path: ../../../data/test
-  fingerprint: 48b6aa997a997d92
+  fingerprint: 6f588769192c702f
 files:
   text: d7b032caaafbc59d
   scores.tsv: 70dfa3eae4b40b5d
