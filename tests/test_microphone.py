@@ -62,3 +62,7 @@ def test_a_missing_device_or_library_is_named(trained, tmp_path):
         said = call(sys.executable, "-c", code, "recognize", "--mic", model, env=env).stderr
         assert words in said
         assert "Traceback" not in said
+
+
+def test_a_take_past_the_limit_is_refused_before_it_is_recorded(tmp_path):
+    assert "the limit is 600" in fails("smallvox", "record", "--seconds", 601, tmp_path, "anna")

@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, demo, fails, needs_hub, ok
+from helpers import ROOT, demo, fails, needs_hub, ok, samples
 from test_connected import spoken, string
 
 from smallvox import Recognizer, SmallvoxError
@@ -128,3 +128,14 @@ def test_what_cannot_spot_is_refused(tmp_path):
         Recognizer.load(ROOT / "tests/format1/gmm").spot(demo())
     said = fails("run.sh", "--task", "keyword", "--models", "gmm", "--work-dir", tmp_path)
     assert "use pretrained or best" in said
+
+
+def test_a_keyword_too_long_to_be_found_is_refused(tmp_path):
+    (folder := tmp_path / "words/speech").mkdir(parents=True)
+    for voice in range(1, 5):
+        words = [samples(word, voice) for word in ("seven", "nine", "zero") * 4]
+        soundfile.write(folder / f"{voice}.wav", np.concatenate(words), 8000)
+    said = fails(
+        "run.sh", "--task", "keyword", "--corpus", folder.parent, "--work-dir", tmp_path / "w"
+    )
+    assert "the limit for a keyword is 4 s" in said

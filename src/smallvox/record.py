@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from smallvox import limits
 from smallvox.data.audio import FULL_SCALE, mono_blocks, resampled
 from smallvox.data.batch import Array
 from smallvox.data.labels import check_labels
@@ -99,6 +100,8 @@ def record(
     directory: Path, labels: list[str], takes: int, seconds: float | None, device: str | None
 ) -> None:
     """The labels take turns, so that a voice that tires does so in all of them."""
+    if seconds and seconds > limits.VOICE_SECONDS:
+        raise SmallvoxError(f"--seconds: the limit is {limits.VOICE_SECONDS}; record more takes")
     with microphone(device) as (chunks, rate):
         labels = _checked(labels, directory)
         audio = iter(resampled(mono_blocks(chunks, rate), rate, RATE))

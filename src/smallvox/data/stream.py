@@ -66,9 +66,7 @@ class Pipe:
 def read_stream(source: BinaryIO, rate: int) -> tuple[Iterator[Array], int]:
     """Chunks of frames x channels as they arrive, and their rate. A WAV header overrides `rate`."""
     if source.isatty():
-        raise SmallvoxError(
-            f"--stream reads a pipe, as in: arecord -f S16_LE -r {rate} | smallvox ..."
-        )
+        raise SmallvoxError("--stream reads a pipe; to listen to the microphone, use --mic")
     pipe = Pipe(source)
     wav = pipe.wav()
     if not wav and (name := _other_format(pipe)):

@@ -17,6 +17,7 @@ from smallvox.system.answers import AnySystem
 from smallvox.system.cohort import in_pieces
 from smallvox.system.corpus import Corpus, checksums
 from smallvox.system.encoding import with_encoded
+from smallvox.system.spotting import check_keyword_lengths
 from smallvox.system.system import System, usable_frames
 from smallvox.system.training import examples_of
 
@@ -50,6 +51,8 @@ def enroll(system: System, label: str, takes: Sequence[Array], names: Sequence[s
         ]
     )
 
+    if system.task == "keyword":
+        check_keyword_lengths(labels, lengths * front_end.source.shift)
     vocabulary = np.union1d(system.labels, [label])
     corpus = corpus.without_repeats()
     if config.cohort:  # as in training

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smallvox import limits
 from smallvox.data.batch import Array, Batch, blocks
 from smallvox.errors import SmallvoxError
 from smallvox.features.frontend import FrontEnd
@@ -21,11 +22,10 @@ from smallvox.search.word_graph import word_loop
 from smallvox.system.member import Fusion, Member
 from smallvox.system.system import System
 
-HOP = 0.45  # seconds, as are the next four
+HOP = 0.45  # seconds, as are the next three
 SETTLED = 0.1  # must follow a keyword, to show that it has ended
 SLACK = 0.2  # by which two windows may disagree on where it ended
 MARGIN = 0.05  # is cut out with it on each side
-LONGEST = 4.0  # of a keyword
 SLOWER = 1.3  # than its template, a keyword still fits in the window
 WINDOWS_AT_ONCE = 12
 
@@ -64,13 +64,23 @@ class Searcher(NamedTuple):
     @property
     def longest(self) -> float:
         frames = self.states.model.templates.lengths.max() - 2 * self.states.edge
-        return min(LONGEST, float(frames) * self.shift)
+        return min(limits.KEYWORD_SECONDS, float(frames) * self.shift)
 
 
 def require_keywords(system: Fusion[object]) -> System:
     if not (isinstance(system, System) and system.task == "keyword"):
         raise SmallvoxError("spotting needs a model that was trained with --task keyword")
     return system
+
+
+def check_keyword_lengths(labels: Array, seconds: Array) -> None:
+    """A longer keyword would not fit in the window, and never be found."""
+    for label in np.unique(labels):
+        if (usual := np.median(seconds[labels == label])) > limits.KEYWORD_SECONDS:
+            raise SmallvoxError(
+                f"the takes of {label} hold {usual:.1f} s of speech; the limit for a keyword is "
+                f"{limits.KEYWORD_SECONDS} s. Shorten it, or add --split-takes if it is repeated"
+            )
 
 
 def _windows(audio: Iterable[Array], size: int, hop: int, after: int) -> Iterator[list[Window]]:

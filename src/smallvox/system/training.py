@@ -25,6 +25,7 @@ from smallvox.system.held_out import HeldOut, evidence_of, with_near_misses
 from smallvox.system.member import Member, restore_members, scores_and_ratios
 from smallvox.system.others import Others
 from smallvox.system.settings import MemberConfig, ModelConfig
+from smallvox.system.spotting import check_keyword_lengths
 from smallvox.system.system import Balanced, System, usable_frames
 from smallvox.system.thresholds import with_threshold
 
@@ -216,6 +217,9 @@ def train_system(
     others: Others | None = None,
 ) -> System:
     """Utterances with no usable frames are left out."""
+    if task == "keyword":
+        seconds = usable_frames(corpus.batch, config) * corpus.front_end.source.shift
+        check_keyword_lengths(corpus.labels, seconds)
     recordings = np.unique(checksums(corpus.batch))
     corpus = corpus.without_repeats()
     if config.cohort:
