@@ -9,16 +9,14 @@ members:
   # The network hears the absolute spectrum, and stands up best to noise.
   - family: fsmn            # see its own conf file for the other keys
     weight: 1               # before held-out data adjusts it
-    epochs: 20              # passes over the data
-    min-updates: 320        # mini-batches; a small set gets more epochs, to reach this
-    learning-rate: 0.015    # at its peak
+    epochs: 30              # passes over the data
+    min-updates: 300        # mini-batches; a small set gets more epochs, to reach this
     non-words: 0.15         # made-up non-words an utterance, which teach it to say <unk>
-    others: 0.3             # pieces of the bank and the background an utterance, which do so too
+    others: 0.4             # pieces of the bank and the background an utterance, which do so too
     features:
       dynamic-range: 45     # dB below the peak at which the spectrum is floored; 0 is no floor
       last-cep: 11          # index of the last
       cmvn: level           # per utterance: none, level (c0 only), mean or mean-variance
-      deltas: 1             # orders of differences appended
     augment:
       speed: 0.22           # log of the largest factor on both pace and frequencies
       tempo: 0.15           # log of the largest further factor on pace alone
