@@ -10,7 +10,7 @@ members:
   - family: fsmn            # see its own conf file for the other keys
     weight: 1               # before held-out data adjusts it
     epochs: 30              # passes over the data
-    min-updates: 300        # mini-batches; a small set gets more epochs, to reach this
+    min-updates: 900        # mini-batches; a small set gets more epochs, to reach this
     non-words: 0.15         # made-up non-words an utterance, which teach it to say <unk>
     others: 0.4             # pieces of the bank and the background an utterance, which do so too
     features:
