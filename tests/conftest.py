@@ -1,3 +1,5 @@
+import fcntl
+import os
 import re
 import shutil
 
@@ -6,30 +8,48 @@ from helpers import MODELS, ROOT, ok, shortened
 from hypothesis import settings
 from whisper_stand_in import save_random_whisper
 
+SHORT_TRAINING = {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
 )
 settings.load_profile("seeded")
 
 
+def made_once(tmp_path_factory, name, make):
+    """A folder that the first of pytest's workers to need it makes, and all of them share."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with open(folder.with_name(f"{name}.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            make(folder)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def conf(tmp_path_factory):
     """The shipped conf files, with training cut short and random weights for the encoder."""
-    folder = shutil.copytree(ROOT / "conf", tmp_path_factory.mktemp("quick") / "conf")
-    whisper = save_random_whisper(folder.with_name("whisper"))
-    for path in folder.iterdir():
-        text = path.read_text().replace("name: openai/whisper-base", f"name: {whisper}")
-        text = re.sub(r"threshold: -[\d.]+", "threshold: 0", text)  # are for Whisper's own weights
-        path.write_text(shortened(text, {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}))
-    return folder
+
+    def make(folder):
+        shutil.copytree(ROOT / "conf", folder)
+        whisper = save_random_whisper(folder.with_name("whisper"))
+        for path in folder.iterdir():
+            text = path.read_text().replace("name: openai/whisper-base", f"name: {whisper}")
+            text = re.sub(r"threshold: -[\d.]+", "threshold: 0", text)  # suit Whisper's own weights
+            path.write_text(shortened(text, SHORT_TRAINING))
+
+    return made_once(tmp_path_factory, "conf", make)
 
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, conf):
     """A work directory with every model trained on the demo. Tests must not change it."""
-    work = tmp_path_factory.mktemp("trained") / "work, [1] 工作 JOB"
-    ok("run.sh", "--conf-dir", conf, "--work-dir", work, "--models", " ".join(MODELS))
-    return work
+
+    def make(work):
+        ok("run.sh", "--conf-dir", conf, "--work-dir", work, "--models", " ".join(MODELS))
+
+    return made_once(tmp_path_factory, "work, [1] 工作 JOB", make)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from whisper_stand_in import save_random_whisper
 from smallvox import Recognizer, SmallvoxError
 
 CONF_FILES = {
-    "net": "family: fsmn\nlayers: 1\nhidden: 32\nmin-updates: 300\n",
+    "net": "family: fsmn\nheld-out: 0\nlayers: 1\nhidden: 32\nmin-updates: 300\n",
     "heard": "family: templates\nsource: encoder\nheld-out: 0\nencoder: {name: WHISPER}\n",
     "normed": "family: gmm\nheld-out: 0\nfeatures: {cmvn: speaker}\n",
 }
@@ -65,11 +65,12 @@ class Run:
     def check(self, stage):
         self.results()
         # Carrying on past the broken stage must be refused, or be right.
-        onward = call("run.sh", *self.options, "--stage", min(stage + 1, 6))
+        options = *self.options, "--stop-stage", max(stage, 5)
+        onward = call("run.sh", *options, "--stage", min(stage + 1, max(stage, 5)))
         assert "Traceback" not in onward.stderr
         if onward.returncode:
             assert "stage" in onward.stderr, onward.stderr
-            ok("run.sh", *self.options, "--stage", stage)
+            ok("run.sh", *options, "--stage", stage)
         assert self.results() == self.expected
 
 

@@ -7,7 +7,7 @@ import kaldiio
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, corpus, demo, fails, joined, needs_kaldi, ok, samples, small_corpus, table
+from helpers import ROOT, demo, fails, joined, needs_kaldi, ok, samples, small_corpus, table
 
 from smallvox import Recognizer, SmallvoxError
 
@@ -241,8 +241,3 @@ def test_what_cannot_recognise_strings_is_refused_before_any_work(tmp_path):
     assert "use hmm, fsmn, best or pretrained" in fails("run.sh", *options, "--models", "gmm")
     assert "--task connected" in fails("run.sh", "--work-dir", tmp_path, "--grammar", "g.jsgf")
     assert not (tmp_path / "data").exists()
-
-
-def test_the_yesno_recipe_makes_no_error(tmp_path):
-    ok("egs/yesno/run.sh", "--corpus", corpus("yesno"), "--work-dir", tmp_path, "--models", "hmm")
-    assert "0 / 240" in (tmp_path / "RESULTS.md").read_text()

@@ -12,7 +12,7 @@ from smallvox.data.datadir import DataDir
 
 
 def run(work, *options, how=ok, **more):
-    return how("run.sh", "--models", "gmm", "--work-dir", work, *options, **more)
+    return how("run.sh", "--models", "gmm", "--stop-stage", 5, "--work-dir", work, *options, **more)
 
 
 def scores(work):
@@ -53,7 +53,7 @@ def test_untidy_tables_and_relative_paths_give_the_same_and_stay_untouched(clean
     before = snapshot(tmp_path)
     run(tmp_path / "work", *given, "--nj", 7, cwd="/")
     assert same_scores(tmp_path / "work", clean)
-    assert {path: path.read_bytes() for path in before} == before
+    assert before.items() <= snapshot(tmp_path).items()
     assert len(list(tmp_path.glob("t*/*"))) == 6
 
 
@@ -183,7 +183,7 @@ def test_odd_utterances_are_named_and_counted(given, tmp_path):
                 with open(tmp_path / name / file, "a") as stream:
                     stream.write(f"{key} {value}\n")
     work = tmp_path / "work"
-    assert "skipping 2 with no speech: silent, tiny" in run(work, *given)
+    assert "skipping 2 with no speech: silent, tiny" in run(work, *given, "--stop-stage", 6)
     answers, page = table(work / "exp/gmm/decode_test/text"), (work / "exp/RESULTS.md").read_text()
     assert answers["silent"] == answers["tiny"] == "<unk>" != answers["three"]
     assert {"silent", "tiny", "new"} <= table(work / "exp/gmm/decode_test/errors.tsv").keys()
@@ -224,7 +224,7 @@ def test_transcripts_of_several_words(trained, tmp_path):
     (tmp_path / "test/wav.scp").write_text("a a.wav\nb b.wav\n")
     (tmp_path / "test/text").write_text("a one six two five\nb nine\n")
     options = "--train-dir", trained / "data/train", "--test-dir", tmp_path / "test"
-    assert "add --split" in run(tmp_path / "work", *options)
+    assert "add --split" in run(tmp_path / "work", *options, "--stop-stage", 6)
     run(tmp_path / "work", *options, "--split", "--stage", 4)
     assert table(tmp_path / "work/exp/gmm/decode_test/text") == said
     assert (

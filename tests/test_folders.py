@@ -155,8 +155,9 @@ def test_real_corpora_need_only_a_pattern(tmp_path, name, pattern, split, most):
         pattern,
         "--work-dir",
         tmp_path,
-        "--models",
-        "gmm",
+        "--models=gmm",
+        "--set=held-out=0",
+        "--stop-stage=5",
     )
     assert split in said
     assert float((tmp_path / "exp/gmm/decode_test/wer").read_text().split()[1]) < most

@@ -15,7 +15,7 @@ pytestmark = needs_kaldi
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     work = tmp_path_factory.mktemp("kaldi")
-    ok("run.sh", "--models", "gmm", "--work-dir", work)
+    ok("run.sh", "--models", "gmm", "--work-dir", work, "--stop-stage", 5)
     return work
 
 

@@ -153,7 +153,9 @@ def test_every_model_key_has_an_effect(name):
         "dtw": {"templates": 2},
     }
     config = read_config(
-        path, "word", {"held-out": 0} | small.get(name, {} if name == "ebcl" else {"size": 8})
+        path,
+        "word",
+        {"held-out": 0} | small.get(name, {} if name == "ebcl" else {"size": 8, "surplus": 0}),
     )
 
     def outcome(member):

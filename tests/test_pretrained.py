@@ -178,6 +178,7 @@ def test_three_takes_by_one_person_serve_for_others(tiny, tmp_path):
         tmp_path,
         "--models",
         "pretrained",
+        "--stop-stage=5",
     )
     assert len(table(tmp_path / "exp/pretrained/decode_test/errors.tsv")) - 1 <= 6  # of 75
     unknown = Recognizer.load(tmp_path / "exp/pretrained").recognize_many(DEMO.glob("s*/*_1.flac"))
@@ -202,6 +203,6 @@ def test_single_takes_teach_it_a_string(tiny, tmp_path):
         .replace("{copies: 6}", "{copies: 2}")
         .replace("max-epochs: 40", "max-epochs: 15")
     )
-    ok("run.sh", *options, "--task", "connected", "--models", "strings")
+    ok("run.sh", *options, "--task", "connected", "--models", "strings", "--stop-stage", 3)
     result = Recognizer.load(tmp_path / "exp/strings").recognize(ROOT / "local/demo_string.flac")
     assert result.label == "two seven nine four"

@@ -172,7 +172,7 @@ def test_enroll_adds_a_voice(readers, tmp_path):
 def test_pretrained_learns_and_enrols_voices(conf, tmp_path):
     def voice(number, take):  # the demo's voices are much alike, so each gets its own speed
         words = [samples(word, number, take) for word in ("one", "six", "zero", "nine")]
-        return soxr.resample(np.concatenate(words), 8000, 6000 + 1500 * number)
+        return soxr.resample(np.concatenate(words), 8000, 9000 - 1200 * number)
 
     for number in (1, 2):
         (folder := tmp_path / "c" / f"v{number}").mkdir(parents=True)
