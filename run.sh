@@ -93,14 +93,11 @@ if begin_stage 0 "prepare the data"; then
 fi
 
 if begin_stage 1 "compute the features"; then
-  make_mfcc.py --config="$conf_dir/mfcc.yaml" "${jobs[@]}" $pipes "$data/train"
-  make_mfcc.py --config="$conf_dir/mfcc.yaml" "${jobs[@]}" $pipes --rate-from "$data/train" "$data/test"
+  make_mfcc.py --config="$conf_dir/mfcc.yaml" "${jobs[@]}" $pipes "$data/train" "$data/test"
 fi
 
 if begin_stage 2 "find the endpoints"; then
-  for set in train test; do
-    compute_vad.py --config="$conf_dir/vad.yaml" "${jobs[@]}" $pipes "$data/$set"
-  done
+  compute_vad.py --config="$conf_dir/vad.yaml" "${jobs[@]}" $pipes "$data/train" "$data/test"
   for model in "${models[@]}"; do
     make_encoded "$conf_dir/$model.yaml" "$task" "${jobs[@]}" $pipes "$data/train" "$data/test"
   done

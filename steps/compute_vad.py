@@ -12,11 +12,11 @@ def main() -> None:
     parser.path("--config", "the settings (default: conf/vad.yaml)", default=step.conf("vad"))
     parser.jobs()
     parser.pipes()
-    parser.path("data", "a data directory, after stage 1")
+    parser.path("data", "data directories, after stage 1", nargs="+")
     args = parser.parse_args()
-    data = DataDir(args.data)
-    with step.writing(args.data, "compute_vad"):
-        make_endpoints(data, args.config, Runner.from_options(args), args.allow_pipes)
+    for data in map(DataDir, args.data):
+        with step.writing(data.path, "compute_vad"):
+            make_endpoints(data, args.config, Runner.from_options(args), args.allow_pipes)
 
 
 if __name__ == "__main__":

@@ -17,13 +17,13 @@ def main() -> None:
     parser.path("--rate-from", "use the sample rate of this directory's features", metavar="DATA")
     parser.jobs()
     parser.pipes()
-    parser.path("data", "a data directory")
+    parser.path("data", "data directories, which all get the first one's sample rate", nargs="+")
     args = parser.parse_args()
-    data = DataDir(args.data)
-    with step.writing(args.data, "make_mfcc"):
-        make_features(
-            data, args.config, args.rate_from, Runner.from_options(args), args.allow_pipes
-        )
+    rate_from, runner = args.rate_from, Runner.from_options(args)
+    for data in map(DataDir, args.data):
+        with step.writing(data.path, "make_mfcc"):
+            make_features(data, args.config, rate_from, runner, args.allow_pipes)
+        rate_from = rate_from or data.path
 
 
 if __name__ == "__main__":

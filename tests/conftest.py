@@ -4,9 +4,12 @@ import re
 import shutil
 
 import pytest
-from helpers import MODELS, ROOT, ok, shortened
+import soundfile
+from helpers import BANK, MODELS, ROOT, ok, shortened, table
 from hypothesis import settings
 from whisper_stand_in import save_random_whisper
+
+from smallvox.data.tables import write_table
 
 SHORT_TRAINING = {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}
 
@@ -25,6 +28,26 @@ def made_once(tmp_path_factory, name, make):
         if not folder.exists():
             make(folder)
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def short_bank(tmp_path_factory):
+    """A twelfth of the bank, as every training reads it. Tests of <unk> ask for WHOLE_BANK."""
+
+    def make(folder):
+        folder.mkdir()
+        segments, ends = table(BANK / "segments"), {}
+        kept = [key for key in segments if int(key[-3:]) < (60 if "words" in key else 12)]
+        for key in kept:
+            recording, _, ends[recording] = segments[key].split()
+        for recording, end in ends.items():
+            sound, rate = soundfile.read(BANK / f"{recording}.ogg")
+            soundfile.write(folder / f"{recording}.wav", sound[: round(float(end) * rate)], rate)
+        write_table(folder / "wav.scp", {recording: f"{recording}.wav" for recording in ends})
+        for name, rows in (("segments", segments), ("text", table(BANK / "text"))):
+            write_table(folder / name, {key: rows[key] for key in kept})
+
+    os.environ["SMALLVOX_BANK"] = str(made_once(tmp_path_factory, "bank", make))
 
 
 @pytest.fixture(scope="session")

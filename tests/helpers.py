@@ -16,6 +16,8 @@ from smallvox.data.batch import Batch
 
 ROOT = Path(__file__).resolve().parents[1]
 DEMO = ROOT / "local" / "demo"
+BANK = ROOT / "local" / "bank"
+WHOLE_BANK = os.environ | {"SMALLVOX_BANK": ""}  # an environment
 MODELS = ["gmm", "lbg", "ebcl", "mq", "smq", "dtw", "hmm", "fsmn", "best"]
 needs_kaldi = pytest.mark.skipif(
     not shutil.which("compute-mfcc-feats"), reason="Kaldi isn't on PATH"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import MODELS, ROOT, fails, ok, samples, small_corpus, table
+from scipy.stats import binomtest
 
 from smallvox import Recognizer
 from smallvox.evaluation import markdown
@@ -254,6 +255,14 @@ def test_the_interval_and_the_paired_test_give_textbook_values():
     assert verdict(ours, theirs) == ("reproduced", pytest.approx(2 * 11 / 1024))
     assert verdict(theirs, ours)[0] == "not reproduced"
     assert verdict(ours, ours) == ("within noise", 1)
+
+
+def test_the_interval_and_the_paired_test_equal_scipys():
+    for total in (1, 2, 7, 40):
+        for right in range(total + 1):
+            theirs, ours = binomtest(right, total), np.arange(total) < right
+            assert wilson(right, total) == pytest.approx(theirs.proportion_ci(method="wilson"))
+            assert verdict(ours, ~ours)[1] == pytest.approx(theirs.pvalue)
 
 
 def test_markdown_cells_stay_text():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import DEMO, ROOT, demo, fails, ok, samples, small_corpus, table
+from helpers import BANK, DEMO, ROOT, WHOLE_BANK, demo, fails, ok, samples, small_corpus, table
 
 from smallvox import Recognizer, SmallvoxError
 from smallvox.evaluation.unknowns import weaknesses
@@ -16,7 +16,6 @@ from smallvox.system.others import TALK, WORDS, Use
 from smallvox.system.settings import read_config
 from smallvox.system.training import train_system
 
-BANK = ROOT / "local/bank"
 UNKNOWN_WORDS = [
     demo(word, voice) for word in ("two", "four", "nine", "eight") for voice in (1, 2, 3)
 ]
@@ -27,7 +26,9 @@ def work(tmp_path_factory):
     """The README's case: two words."""
     work = tmp_path_factory.mktemp("unknowns")
     folder = small_corpus(work / "c", {"one": "one", "six": "six"})
-    said = ok("run.sh", "--corpus", folder, "--work-dir", work, "--models", "best hmm")
+    said = ok(
+        "run.sh", "--corpus", folder, "--work-dir", work, "--models", "best hmm", env=WHOLE_BANK
+    )
     assert "Warning (best, hmm): it can't be trusted with other voices" in said
     return work
 
@@ -145,8 +146,12 @@ def test_a_background_folder_where_the_run_would_write_is_left_alone(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["lbg", "ebcl"])
-def test_the_bank_doesnt_lift_a_codebooks_threshold_above_its_own_takes(trained, name):
-    assert np.median(Recognizer.load(trained / "exp" / name).system.rejection.known) > 0
+def test_the_bank_doesnt_lift_a_codebooks_threshold_above_its_own_takes(
+    trained, conf, tmp_path, name
+):
+    options = "--config", conf / f"{name}.yaml", trained / "data/train", tmp_path
+    ok("steps/train.py", *options, env=WHOLE_BANK)
+    assert np.median(Recognizer.load(tmp_path).system.rejection.known) > 0
 
 
 def test_a_given_threshold_rises_to_its_leeway_below_the_held_out_takes(trained):

@@ -31,8 +31,8 @@ make_features() {
   shift 2
   for directory in "$@"; do
     make_mfcc.py --config="$mfcc" ${nj:+--nj "$nj"} "$directory"
-    compute_vad.py --config="$vad" ${nj:+--nj "$nj"} "$directory"
   done
+  compute_vad.py --config="$vad" ${nj:+--nj "$nj"} "$@"
 }
 
 # The frames of a model's encoder, if it has one: make_encoded CONF TASK [OPTION...] DATA...

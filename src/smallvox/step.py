@@ -112,12 +112,16 @@ def conf(name: str) -> Path:
 
 
 def bank() -> Path:
-    """Its sound that is none of the labels."""
-    return Path(sys.argv[0]).resolve().parents[1] / "local" / "bank"
+    """The sound that is none of the labels: the recipe's own, unless SMALLVOX_BANK names other."""
+    own = Path(sys.argv[0]).resolve().parents[1] / "local" / "bank"
+    return Path(os.environ.get("SMALLVOX_BANK") or own).absolute()
 
 
 def start_log(path: Path) -> None:
-    """From here on, also write to a file: what is printed, and the details."""
+    """From here on, write to this file, and to no earlier one: what is printed, and the details."""
+    for earlier in [found for found in log.handlers if isinstance(found, logging.FileHandler)]:
+        log.removeHandler(earlier)
+        earlier.close()
     path.parent.mkdir(parents=True, exist_ok=True)
     log.addHandler(logging.FileHandler(path, "w", "utf-8", errors="backslashreplace"))
     log.debug("# %s", shlex.join(sys.argv))
@@ -143,6 +147,7 @@ def run(main: Callable[[], int | None]) -> NoReturn:
     try:
         status = main()
         sys.stdout.flush()
+        gc.freeze()  # or the exit looks for cycles among all of numpy's and scipy's objects
         sys.exit(status)
     except SmallvoxError as error:
         message = str(error)

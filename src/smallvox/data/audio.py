@@ -290,9 +290,10 @@ class AudioReader:
 
 def load(source: Source, rate: int, allow_pipes: bool = False, seconds: float = np.inf) -> Array:
     """A source's samples, or those of its first `seconds`."""
-    samples = np.zeros(0, np.float32)
+    blocks, count = [np.zeros(0, np.float32)], 0
     with AudioReader(allow_pipes) as reader:
         for block in reader.read(source, rate):
-            if len(samples := np.concatenate([samples, block])) > seconds * rate:
-                return samples[: int(seconds * rate)]
-    return samples
+            blocks.append(block)
+            if (count := count + len(block)) > seconds * rate:
+                break
+    return np.concatenate(blocks)[: int(min(count, seconds * rate))]

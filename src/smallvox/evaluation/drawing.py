@@ -7,6 +7,7 @@ import numpy as np
 import soundfile
 
 from smallvox.data.batch import Array, Batch
+from smallvox.features.framing import Framing
 from smallvox.features.speech.runs import runs
 
 WIDTH, HEIGHT = 600, 100
@@ -64,13 +65,13 @@ def waveform(samples: Array, speech: Array) -> str:
 
 def spectrogram(samples: Array, rate: int) -> str:
     """A PNG as a data URL: from 0 Hz at the bottom to half the rate at the top."""
-    import librosa
     from PIL import Image
 
     size, hop = rate // 60, max(1, len(samples) // (WIDTH // 2))
     emphasised = np.diff(samples.astype(np.float32), prepend=np.float32(samples[0]))
-    magnitudes = np.abs(librosa.stft(emphasised, n_fft=size, hop_length=hop))[::-1]
-    level = librosa.amplitude_to_db(magnitudes, ref=np.max, top_db=DECIBELS)
+    frames = Framing(rate, size, hop).view(np.pad(emphasised, (size // 2, size - size // 2)))
+    level = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(size))).T[::-1] + 1e-5)
+    level -= level.max()
     image = Image.fromarray(((1 + level / DECIBELS).clip(0, 1) * 63).astype(np.uint8))
     shades = [np.interp(np.linspace(0, 3, 64), range(4), channel) for channel in COLOURS.T]
     image.putpalette(np.array(shades, np.uint8).T.tobytes())

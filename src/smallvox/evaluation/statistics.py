@@ -7,18 +7,20 @@ SIGNIFICANCE = 0.05
 
 def wilson(right: int, total: int) -> tuple[float, float]:
     """The 95% interval of a proportion. Unlike the textbook one, it holds near 100%."""
-    from scipy.stats import binomtest
+    from scipy.special import ndtri  # scipy.stats takes three times as long to import
 
-    low, high = binomtest(right, total).proportion_ci(method="wilson")
-    return float(low), float(high)
+    z = float(ndtri(1 - SIGNIFICANCE / 2))
+    centre = right + z**2 / 2
+    reach = z * (right * (total - right) / total + z**2 / 4) ** 0.5
+    return max(0, centre - reach) / (total + z**2), min(1, (centre + reach) / (total + z**2))
 
 
 def verdict(ours: Array, theirs: Array) -> tuple[str, float]:
     """On the claim that `ours` is lower, pair by pair. The sign test; on errors, McNemar's."""
-    from scipy.stats import binomtest
+    from scipy.special import bdtr  # the binomial distribution function
 
     wins, losses = int((ours < theirs).sum()), int((ours > theirs).sum())
-    p = float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    p = min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
     if p >= SIGNIFICANCE:
         return "within noise", p
     return "reproduced" if wins > losses else "not reproduced", p

@@ -21,19 +21,24 @@ def _states_a_frame(graph: WordGraph, topology: Topology) -> int:
     return max(int(searched), topology.state_count)
 
 
-def scored_groups(
-    batch: Batch, model: FrameScorer, graphs: Sequence[WordGraph]
-) -> Iterator[tuple[Array, Batch]]:
-    """The numbers of some utterances, and their frame scores. Each utterance has a graph."""
+def search_groups(batch: Batch, topology: Topology, graphs: Sequence[WordGraph]) -> list[Array]:
+    """The numbers of the utterances that are searched together. Each utterance has a graph."""
     if not len(batch):
-        return
-    width = _states_a_frame(max(graphs, key=lambda graph: len(graph.arcs)), model.topology)
+        return []
+    width = _states_a_frame(max(graphs, key=lambda graph: len(graph.arcs)), topology)
     if batch.lengths.max() * width > limits.SEARCH_CELLS:
         raise SmallvoxError(
             f"{batch.lengths.max()} frames are too many to search through {width} states; cut the "
             "longest utterance into segments, or use a smaller grammar"
         )
-    for group in batch.by_length(GROUP_CELLS // width):
+    return list(batch.by_length(GROUP_CELLS // width))
+
+
+def scored_groups(
+    batch: Batch, model: FrameScorer, graphs: Sequence[WordGraph]
+) -> Iterator[tuple[Array, Batch]]:
+    """The numbers of some utterances, and their frame scores."""
+    for group in search_groups(batch, model.topology, graphs):
         some = batch.take(group)
         yield group, Batch(model.frame_scores(some), some.offsets)
 

@@ -130,7 +130,7 @@ def train_connected(
     transcripts = [np.array([numbers[word] for word in said.split()]) for said in corpus.labels]
     cepstra = Batch(corpus.batch.frames, corpus.batch.offsets)
     topology, states = flat_start(
-        cepstra, transcripts, front_end.source, config.frames_a_state, config.seed
+        cepstra, transcripts, front_end.source, config.frames_a_state, config.seed, workers
     )
     aligned, voices = Aligned(cepstra, states), _voices(corpus.speakers)
     held = np.zeros(len(transcripts), bool)

@@ -1,17 +1,20 @@
 """Finding each frame's state from transcripts alone, by Viterbi training of a small HMM."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from smallvox.data.batch import Array, Batch, ranges
+from smallvox.data.batch import Array, Arrays, Batch, gather, ranges
 from smallvox.features.sources import FeatureSource, level
 from smallvox.features.transform import TransformConfig, transform
+from smallvox.models.base import Run, run_here
 from smallvox.models.frames import Aligned, Topology
 from smallvox.models.hmm import strings, words
 from smallvox.progress import progress
 from smallvox.search import word_graph
-from smallvox.search.decoding import searches
+from smallvox.search.decoding import search_groups
+from smallvox.search.viterbi import Search
 from smallvox.search.word_graph import WordGraph
 
 FEATURES = TransformConfig(endpoints=False)
@@ -60,13 +63,25 @@ def _resized(aligned: Aligned, old: Topology, frames_a_state: float) -> tuple[To
     return _topology(sizes, states), states
 
 
-def _realign(aligned: Aligned, graphs: Sequence[WordGraph], model: strings.Model) -> Array:
-    """New states. An utterance that is too short for its words keeps the old ones."""
-    states = aligned.states.copy()
-    for group, search in searches(aligned.batch, model, graphs):
-        paths = search.best_paths()
-        found = search.batch.spread(np.isfinite(paths.scores))
-        states[aligned.batch.rows(group)[found]] = paths.states[found]
+def _best_states(aligned: Aligned, graphs: Sequence[WordGraph], model: strings.Model) -> Arrays:
+    """An utterance that is too short for its words keeps its old states."""
+    scores = aligned.batch.with_frames(model.frame_scores(aligned.batch))
+    paths = Search(scores, graphs, model.topology).best_paths()
+    found = scores.spread(np.isfinite(paths.scores))
+    return {"states": np.where(found, paths.states, aligned.states)}
+
+
+def _realign(
+    aligned: Aligned, graphs: Sequence[WordGraph], model: strings.Model, run: Run
+) -> Array:
+    groups = search_groups(aligned.batch, model.topology, graphs)
+    jobs = [
+        partial(_best_states, aligned.take(group), [graphs[n] for n in group], model)
+        for group in groups
+    ]
+    run = run if len(jobs) > 1 else run_here  # a small set isn't worth a wait in a queue
+    states = np.empty_like(aligned.states)
+    states[aligned.batch.rows(np.concatenate(groups))] = gather(run(jobs))["states"]
     return states
 
 
@@ -76,6 +91,7 @@ def flat_start(
     source: FeatureSource,
     frames_a_state: float,
     seed: int,
+    run: Run = run_here,
 ) -> tuple[Topology, Array]:
     """The words' states, and each frame's. Transcripts are word numbers; no utterance is empty."""
     inputs, rng = transform(batch, FEATURES, source), np.random.default_rng(seed)
@@ -89,6 +105,6 @@ def flat_start(
             topology, states = _resized(Aligned(inputs, states), topology, frames_a_state)
         config = words.Config(components=components, iterations=2, variance_floor=0.2)
         model = strings.estimate(Aligned(inputs, states), topology, config, rng).model
-        states = _realign(Aligned(inputs, states), graphs, model)
+        states = _realign(Aligned(inputs, states), graphs, model, run)
         topology = _topology(topology.sizes, states)
     return topology, states

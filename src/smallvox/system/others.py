@@ -6,9 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from smallvox.data.batch import Array, Batch
-from smallvox.models.base import Run
 from smallvox.system.corpus import Corpus
-from smallvox.system.encoding import with_encoded
 
 WORDS, TALK, SOUNDS, BACKGROUND = "words", "talk", "sounds", "background"
 PIECE_FRAMES, MOST_REPEATS = 100, 20
@@ -30,11 +28,6 @@ class Others:
 
     def take(self, which: Array) -> "Others":
         return Others(self.corpus.take(which), self.uses[which], self.seconds[which])
-
-    def held_out(self, use: Use, run: Run) -> "Others":
-        """That third, with the encoder's frames if the front end has one."""
-        own = self.take(self.uses == use)
-        return Others(with_encoded(own.corpus, run), own.uses, own.seconds)
 
     def to_learn_from(self) -> Batch:
         """In short pieces. A little background is repeated, to count beside the bank."""

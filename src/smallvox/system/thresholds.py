@@ -10,6 +10,7 @@ from smallvox.data.batch import Array, Arrays, Batch, blocks, gather
 from smallvox.models.base import Run
 from smallvox.system.connected import ConnectedSystem
 from smallvox.system.corpus import Corpus
+from smallvox.system.encoding import with_encoded
 from smallvox.system.held_out import HeldOut
 from smallvox.system.others import BACKGROUND, SOUNDS, TALK, WORDS, Others, Use
 from smallvox.system.rejection import SEVERAL_VOICES, Rejection
@@ -33,7 +34,7 @@ TALK_LET_IN = 0.1  # by a connected model: real strings fit worse than the splic
 NEAREST, FURTHER_DOUBLINGS = 3, 5
 VOICES = 3  # say each of the bank's words
 OWN_TAKES = 100  # join the bank's speech in the sound filter
-SPOTTING_JOB = 40  # stretches
+SPOTTING_JOB = 10  # stretches
 
 
 def _doubling(evidence: Array) -> float:
@@ -102,28 +103,29 @@ def _spotted(system: System, others: Others) -> Arrays:
         [spotted.margin for spotted in candidates(system, [audio()])]
         for audio in np.asarray(others.corpus.audio)
     ]
-    return {"margins": np.concatenate(found)}
+    kinds = np.repeat(others.corpus.labels, [len(margins) for margins in found])
+    return {"margins": np.concatenate(found), "kinds": kinds}
 
 
 def _margins(system: AnySystem, others: Others, run: Run) -> dict[str, Array]:
     """Of each kind's answers: one a stretch, or for keywords one a proposal."""
-    if not (isinstance(system, System) and system.task == "keyword"):
-        margins = system.margins(others.corpus.batch)
-        return {kind: margins[others.of_kind(kind)] for kind in np.unique(others.corpus.labels)}
-    found = {}
-    for kind in np.unique(others.corpus.labels):
-        own = np.flatnonzero(others.of_kind(kind))
-        jobs = [
-            partial(_spotted, system, others.take(own[b])) for b in blocks(len(own), SPOTTING_JOB)
-        ]
-        found[kind] = gather(run(jobs))["margins"]
-    return found
+    if isinstance(system, System) and system.task == "keyword":
+        parts = blocks(len(others.uses), SPOTTING_JOB)
+        found = gather(run([partial(_spotted, system, others.take(np.r_[some])) for some in parts]))
+        margins, kinds = found["margins"], found["kinds"]
+    else:
+        margins, kinds = (
+            system.margins(with_encoded(others.corpus, run).batch),
+            others.corpus.labels,
+        )
+    return {kind: margins[kinds == kind] for kind in np.unique(others.corpus.labels)}
 
 
-def _part(system: AnySystem, others: Others, use: Use, run: Run) -> Others:
-    if system.task == "keyword":  # spotting takes long, and one voice of each bank word will do
-        others = others.take(~others.of_kind(WORDS) | (np.arange(len(others.uses)) % VOICES == 0))
-    return others.held_out(use, run)
+def _part(others: Others, use: Use, task: str) -> Others:
+    wanted = others.uses == use
+    if task == "keyword":  # spotting takes long, and one voice of each bank word will do
+        wanted &= ~others.of_kind(WORDS) | (np.arange(len(wanted)) % VOICES == 0)
+    return others.take(wanted)
 
 
 def _sound_filter(corpus: Corpus, others: Others) -> SoundFilter:
@@ -151,7 +153,8 @@ def with_threshold(
         threshold = _from_held_out(held, system.task)
     scale_from = held.near_misses
     if others:
-        setting = _part(system, others, Use.THRESHOLD, run)
+        setting = _part(others, Use.THRESHOLD, system.task)
+        setting = replace(setting, corpus=with_encoded(setting.corpus, run))
         if system.front_end.encoder or system.task == "connected":  # on cepstra it is only a hint
             system = replace(system, sound_filter=_sound_filter(corpus, setting))
         at_zero = replace(system, calibration=replace(system.calibration, rejects=True))
@@ -178,7 +181,7 @@ def _tested(
 ) -> AnySystem:
     words, stray, minutes = np.zeros(0), np.zeros(0), 0.0
     if others:
-        margins = _margins(system, test := _part(system, others, Use.REPORT, run), run)
+        margins = _margins(system, test := _part(others, Use.REPORT, system.task), run)
         words, stray = margins.pop(WORDS), np.concatenate(list(margins.values()))
         words = np.append(words, np.full(max(0, test.of_kind(WORDS).sum() - len(words)), -np.inf))
         minutes = test.seconds[~test.of_kind(WORDS)].sum() / 60
