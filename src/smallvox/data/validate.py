@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from itertools import count
 from pathlib import Path
 
 from smallvox.data.archive import ArkReader
@@ -10,7 +9,7 @@ from smallvox.data.audio import AudioReader, is_pipe
 from smallvox.data.datadir import OF_AUDIO, OF_FEATURES, TABLES, DataDir, Tables
 from smallvox.data.tables import invert, parse_table, write_table
 from smallvox.errors import SmallvoxError, raise_all
-from smallvox.files import locked
+from smallvox.files import locked, next_numbered
 from smallvox.progress import progress
 
 KEYED_TABLE = re.compile(r"(utt|spk|reco)2\w+|text_\w+|[^.].*\.scp")
@@ -129,8 +128,7 @@ def fix(path: Path, allow_pipes: bool) -> tuple[list[str], Path]:
     keep = [key for key in data.utterances if key not in found.bad]
     if not keep:
         raise_all(["no utterance is usable, so nothing was changed", *found.bad.values()])
-    backup = next(place for n in count(1) if not (place := path / ".backup" / str(n)).exists())
-    backup.mkdir(parents=True)
+    backup = next_numbered(path / ".backup")
     for file in path.iterdir():
         if file.is_file() and file.suffix != ".ark" and not file.name.startswith("."):
             shutil.copy2(file, backup)

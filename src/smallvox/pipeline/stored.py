@@ -17,6 +17,7 @@ from smallvox.pipeline.provenance import Record, archive_record
 from smallvox.system.corpus import Corpus
 
 GROUP_FRAMES = 8192
+CORPUS_GROUP_FRAMES = 1 << 18  # groups this large go back to the system once they are joined
 STAGES = {"feats": "stage 1 (steps/make_mfcc.py)", "vad": "stage 2 (steps/compute_vad.py)"}
 
 
@@ -70,8 +71,8 @@ class Entries:
                         frames if speech is None else speech.ravel(),
                     )
 
-    def groups(self, dim: int) -> Iterator[Group]:
-        for group in grouped(self._pieces(dim), lambda piece: len(piece[1]), GROUP_FRAMES):
+    def groups(self, dim: int, size: int = GROUP_FRAMES) -> Iterator[Group]:
+        for group in grouped(self._pieces(dim), lambda piece: len(piece[1]), size):
             utterances, frames, speech = zip(*group, strict=True)
             with np.errstate(all="ignore"):
                 batch = Batch.of(frames, speech if self.vad else None)
@@ -107,7 +108,8 @@ class Features:
 
     def corpus(self, task: str) -> Corpus:
         labels, speakers = np.array(self.data.labels(task)), np.array(self.data.speakers())
-        return Corpus(whole(self.groups()), labels, speakers, self.front_end)
+        groups = self.entries.groups(self.front_end.source.width, CORPUS_GROUP_FRAMES)
+        return Corpus(whole(groups), labels, speakers, self.front_end)
 
     def entries_for(self, wanted: FrontEnd) -> Entries | None:
         """The entries, if made as a model's were. None if only the audio can give its endpoints."""

@@ -125,7 +125,7 @@ class SweepJob:
         if uses_bank(train, config, task):
             others = _others(train.front_end, job["bank"], job["background"], allow_pipes)
         started, means = time.process_time(), _speaker_means(train) if config.by_speaker else None
-        system = fit(train, means, config, task, Runner(), None, others)
+        system = fit(lambda: train, means, config, task, Runner(), None, others)
         if isinstance(system, ConnectedSystem):
             system = replace(system, grammar=job["grammar"])
         seconds = time.process_time() - started

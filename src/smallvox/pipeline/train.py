@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -89,7 +90,7 @@ def uses_bank(corpus: Corpus, config: ModelConfig, task: str) -> bool:
 
 
 def fit(
-    corpus: Corpus,
+    fetch_corpus: Callable[[], Corpus],
     means: Array | None,
     config: ModelConfig,
     task: str,
@@ -97,15 +98,19 @@ def fit(
     checkpoints: Path | None,
     others: Others | None,
 ) -> AnySystem:
-    """`means` has each utterance's speaker's, for a model that is normalised by them."""
+    """`means` has each utterance's speaker's, for a model that is normalised by them.
+
+    The corpus is fetched once and not kept here, so it leaves memory as training trims it.
+    """
     if means is not None:
+        corpus = fetch_corpus()
         recordings, target = np.unique(checksums(corpus.batch)), means.mean(axis=0)
         corpus = normalised(corpus, means, target)
-        system = fit(corpus, None, config, task, workers, checkpoints, others)
+        system = fit(lambda: corpus, None, config, task, workers, checkpoints, others)
         return replace(system, recordings=recordings, mean_frame=target)
     if task == "connected":
-        return train_connected(corpus, config, workers, checkpoints, others)
-    return train_system(corpus, config, task, workers, checkpoints, others)
+        return train_connected(fetch_corpus(), config, workers, checkpoints, others)
+    return train_system(fetch_corpus(), config, task, workers, checkpoints, others)
 
 
 def train(
@@ -153,7 +158,9 @@ def train(
     if task == "connected":
         check_durations(corpus.batch, corpus.front_end, data.utterances)
     means = speaker_means(features) if config.by_speaker else None
-    system = fit(corpus, means, config, task, active, checkpoints.absolute(), others)
+    hand_over = [corpus].pop
+    del corpus
+    system = fit(hand_over, means, config, task, active, checkpoints.absolute(), others)
     if isinstance(system, ConnectedSystem):
         system = replace(system, grammar=rules)
     seconds = round(time.monotonic() - started, 2)

@@ -34,10 +34,13 @@ def _between(audio: Audio, start: int, stop: int) -> Array:
 def in_pieces(corpus: Corpus) -> Corpus:
     """Long utterances cut evenly by their speech. Those with none are left out."""
     batch, source = corpus.batch, corpus.front_end.source
-    rows = np.arange(len(batch.frames)) if batch.speech is None else np.flatnonzero(batch.speech)
-    pieces, owners = batch.speech_only().cut(PIECE_FRAMES)
+    rows = batch.with_frames(np.arange(len(batch.frames)))
+    pieces, owners = rows.speech_only().cut(PIECE_FRAMES)
     filled = np.flatnonzero(pieces.lengths)
-    starts, ends = rows[pieces.offsets[filled]], rows[pieces.offsets[filled + 1] - 1] + 1
+    starts, ends = (
+        pieces.frames[pieces.offsets[filled]],
+        pieces.frames[pieces.offsets[filled + 1] - 1] + 1,
+    )
     owners, audio = owners[filled], None
     if corpus.audio is not None:
         firsts, stops = (np.array([starts, ends]) - batch.offsets[owners]) * source.framing.shift
