@@ -189,6 +189,7 @@ def main() -> None:
     random.Random(0).shuffle(takes)
     with tempfile.TemporaryDirectory() as scratch:
         work, rows = Path(scratch), []
+        by_takes = {count: tasks(work / "tasks", takes[:count]) for count in TASK_TAKES}
         front(small := make_data(work / "small", audio[16000], 16000, 1, 300))
         cell("steps/train.py", "--config", ROOT / "conf/gmm.yaml", small, work / "gmm")
         for name, data in shapes(work, audio, args.hours):
@@ -198,7 +199,6 @@ def main() -> None:
             shutil.rmtree(data)
         counts = 10, args.files // 10, args.files
         by_count = {count: tools(work / "tools", audio[16000], count) for count in counts}
-        by_takes = {count: tasks(work / "tasks", takes[:count]) for count in TASK_TAKES}
         largest = extremes(work, audio[16000])
     publish(
         args.out,

@@ -68,7 +68,7 @@ class Row:
 
 def mfcc_side(side: str, data: Path, rate: int, cores: int) -> Measured:
     (data / "mfcc.conf").write_text(f"--sample-frequency={rate}\n--dither=0\n")
-    for old in data.glob("**/*.ark"):
+    for old in [*data.glob("**/*.ark"), *data.glob("feats.*")]:
         old.unlink()
     lines = (data / "wav.scp").read_text().splitlines(keepends=True)
     for core in range(cores):

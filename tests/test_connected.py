@@ -10,6 +10,10 @@ import soundfile
 from helpers import ROOT, demo, fails, joined, needs_kaldi, ok, samples, small_corpus, table
 
 from smallvox import Recognizer, SmallvoxError
+from smallvox.pipeline.experiment import read_corpus
+from smallvox.pipeline.jobs import Runner
+from smallvox.search import decoding
+from smallvox.system.flat_start import flat_start
 
 WORDS = ("one", "six", "zero", "four")
 MODELS = ("hmm", "fsmn", "best")
@@ -179,6 +183,16 @@ def test_strings_with_no_boundaries_are_learned_and_the_stages_agree_with_the_co
     assert decoded == {key: " ".join(row[4] for row in rows if row[0] == key) for key in paths}
     lines = ok("smallvox", "recognize", strings / "exp/hmm", *paths.values()).splitlines()
     assert [line.split("\t")[1] for line in lines] == list(decoded.values())
+
+
+def test_alignment_in_many_jobs_gives_the_same_states(strings, monkeypatch):
+    corpus = read_corpus(strings / "data/train")
+    transcripts = [np.array([WORDS.index(word) for word in said.split()]) for said in corpus.labels]
+    inputs = corpus.batch, transcripts, corpus.front_end.source, 3, 0
+    _, at_once = flat_start(*inputs)
+    monkeypatch.setattr(decoding, "GROUP_CELLS", 50_000)
+    _, in_jobs = flat_start(*inputs, Runner(2))
+    assert np.mean(in_jobs == at_once) > 0.99  # other products round otherwise
 
 
 @needs_kaldi

@@ -18,6 +18,7 @@ from smallvox.system.settings import read_config
 from smallvox.system.training import train_system
 
 WORDS = "zero one two three four five six seven eight nine".split()
+VOICES = (1, 2, 3, 5, 10, 15)  # of the demo's fifteen: those that the pages name, and two more
 # What runs until Ctrl-C is stopped after two lines. What other tests do is left out.
 CUT_SHORT = {
     r"(smallvox recognize --mic .*)": r"exec 3< <(exec \1); head -n 2 <&3; kill $!",
@@ -45,6 +46,9 @@ def follow(tmp_path_factory, conf):
     assert "not empty" in fails("smallvox", "init", recipe, env=env)
     assert (recipe / "egs/fsdd/steps/train.py").exists()
     shutil.copytree(conf, recipe / "conf", dirs_exist_ok=True)
+    for take in recipe.glob("local/demo/*/*"):
+        if int(take.name[5:7]) not in VOICES:
+            take.unlink()
 
     takes = [samples(word, voice) for voice in range(1, 6) for word in WORDS]
     env["ALSA_CONFIG_PATH"] = microphone(folder, joined(takes, rng, 1e-4, (0.8, 1))[0])[
@@ -76,10 +80,10 @@ def test_the_readme_and_the_reference_pages(follow):
     said = follow("docs/recognition.md")
     assert "synth05_1.flac\tone\t" in said
     assert "11 words, with 1 take of 2794" in said
-    assert "1 keyword from 24 utterances" in follow("docs/keywords.md")  # of random weights
+    assert "1 keyword from 10 utterances" in follow("docs/keywords.md")  # of random weights
     assert "Heard seven" in follow("docs/deploying.md")
     assert "| small " in follow("docs/running.md")
-    assert "valid, 300 utterances" in follow("docs/data.md")
+    assert "valid, 120 utterances" in follow("docs/data.md")
 
 
 @needs_portaudio
@@ -93,7 +97,7 @@ def test_the_tutorial(follow):
 
 
 def test_the_exercises(follow):
-    rows = re.findall(r"(?m)^\| (\w+) .* \d+ / 300 ", follow("docs/exercises.md"))
+    rows = re.findall(r"(?m)^\| (\w+) .* \d+ / 120 ", follow("docs/exercises.md"))
     assert rows == ["gmm"] * 6 + ["lbg"] * 3 + ["ebcl"] + ["fsmn"] * 3 + ["mq"] * 6
 
 

@@ -1,17 +1,22 @@
 """What stages 5 and 6 say about training takes, and about strings of words."""
 
+import base64
+import io
 import logging
 import re
 import shutil
 from dataclasses import replace
 
+import librosa
 import numpy as np
 import pytest
 import soundfile
 from helpers import DEMO, ROOT, demo, joined, ok, samples, small_corpus
+from PIL import Image
 
 from smallvox.data.datadir import DataDir
 from smallvox.data.tables import write_table
+from smallvox.evaluation import drawing
 from smallvox.evaluation.results import Evaluation
 from smallvox.evaluation.suspects import find_suspects
 from smallvox.pipeline import report, score
@@ -44,6 +49,15 @@ def test_takes_that_look_wrong_are_listed(tmp_path):
     assert len(rows(tmp_path / "exp/suspects.tsv")) == 3
     page = (tmp_path / "exp/report.html").read_text()
     assert page.split("Takes to check")[1].count("<audio") == 3
+
+
+def test_the_spectrogram_is_librosas_with_low_frequencies_at_the_bottom():
+    signal = 32768 * samples("six")
+    picture = base64.b64decode(drawing.spectrogram(signal, 8000).partition(",")[2])
+    theirs = librosa.stft(np.diff(signal), n_fft=133, hop_length=len(signal) // 300)
+    theirs = librosa.amplitude_to_db(np.abs(theirs[::-1, :300]), ref=np.max, top_db=70)
+    ours = np.array(Image.open(io.BytesIO(picture)), float)[:, :300] * 70 / 63 - 70
+    assert np.abs(ours - theirs).mean() < 1.5  # decibels; a shade is 1.1
 
 
 def test_the_demo_is_clean():

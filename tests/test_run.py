@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from helpers import MODELS, ROOT, fails, ok, samples, small_corpus, table
+from helpers import MODELS, ROOT, edit, fails, ok, samples, small_corpus, table
 from scipy.stats import binomtest
 
 from smallvox import Recognizer
@@ -16,11 +16,6 @@ SCRIPTS = sorted(
     for pattern in ("run.sh", "steps/*.py", "utils/*.py", "local/*.py", "egs/*/run.sh")
     for path in ROOT.glob(pattern)
 )
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -167,6 +162,18 @@ def test_old_and_new_are_never_mixed(copy):
     ok("steps/compute_vad.py", "data/test", cwd=copy)
     assert "num-ceps 40 -> 20" in fails("steps/decode.py", "exp/gmm", "data/test", "out", cwd=copy)
     assert "stage 4" in fails("steps/score.py", "data/test", "exp/gmm/decode_test", cwd=copy)
+
+
+def test_a_step_takes_several_directories_and_each_log_keeps_to_its_own(tmp_path):
+    for name, rate in (("first", 8000), ("second", 16000)):
+        (tmp_path / name).mkdir()
+        soundfile.write(tmp_path / name / "a.wav", samples(), rate)
+        (tmp_path / name / "wav.scp").write_text("a a.wav\n")
+    assert ok("steps/make_mfcc.py", "first", "second", cwd=tmp_path).count("at 8000 Hz") == 2
+    ok("steps/compute_vad.py", "first", "second", cwd=tmp_path)
+    for name in ("first", "second"):
+        _, line = (tmp_path / name / "log/compute_vad.log").read_text().splitlines()
+        assert line.startswith(f"{name}: ")
 
 
 def test_untidy_conf_files_mean_the_same(tmp_path):

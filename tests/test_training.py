@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-from helpers import DEMO, ROOT, demo, ok
+from helpers import DEMO, ROOT, WHOLE_BANK, demo, ok
 
 from smallvox import Recognizer
 from smallvox.system import store
@@ -19,7 +19,7 @@ class Fixed:
         return self.scores
 
 
-def train(folder, takes, settings):
+def train(folder, takes, settings, env=None):
     """A model of these (word, path) pairs."""
     (folder / "d").mkdir(parents=True)
     for name, column in (("text", 0), ("wav.scp", 1)):
@@ -28,7 +28,16 @@ def train(folder, takes, settings):
     (folder / "c.yaml").write_text(settings)
     for step in ("make_mfcc", "compute_vad"):
         ok(f"steps/{step}.py", "--nj", 1, folder / "d")
-    ok("steps/train.py", "--nj", 1, "--config", folder / "c.yaml", folder / "d", folder / "m")
+    ok(
+        "steps/train.py",
+        "--nj",
+        1,
+        "--config",
+        folder / "c.yaml",
+        folder / "d",
+        folder / "m",
+        env=env,
+    )
     return Recognizer.load(folder / "m")
 
 
@@ -97,7 +106,7 @@ def test_a_word_with_one_take_among_many_leaves_the_rejection_on(tmp_path):
     takes = (
         takes_of("nine", range(1, 13)) + takes_of("zero", range(1, 13)) + takes_of("six", [1], [1])
     )
-    model = train(tmp_path, takes, (ROOT / "conf/hmm.yaml").read_text())
+    model = train(tmp_path, takes, (ROOT / "conf/hmm.yaml").read_text(), WHOLE_BANK)
     assert model.recognize(demo("six")).label == "six"
     assert model.system.balanced
     assert {model.recognize(demo(word)).label for word in ("one", "four", "eight")} == {"<unk>"}

@@ -8,6 +8,7 @@ import numpy as np
 from smallvox.data.batch import Array, blocks
 
 BLOCK_VALUES = 1 << 17
+WHITENED_FRAMES = 256  # at a time: BLAS has a quicker way for a product this small
 IMPOSSIBLE = -1e30  # the log weight of an unused component; -inf would give NaN in products
 NEGLIGIBLE = -50.0  # exp() of less is a denormal number, and those are very slow
 
@@ -75,16 +76,19 @@ class Densities:
             precision = 1 / mixture.covariances
             constant += 0.5 * (np.log(precision) - means**2 * precision).sum(axis=1)
             matrix = np.column_stack([-0.5 * precision, means * precision, constant])
-        self.matrix = matrix.reshape(-1, matrix.shape[-1]).astype(np.float32)
-        self.block = max(1024 if self.full else 128, BLOCK_VALUES // max(self.matrix.shape))
+        self.matrix = matrix.astype(np.float32)
+        outputs = matrix.size // matrix.shape[-1]
+        self.block = max(1024 if self.full else 128, BLOCK_VALUES // max(outputs, matrix.shape[-1]))
 
     def __call__(self, terms: Array) -> Array:
         """log(weight x density), components x frames."""
-        product: Array = self.matrix @ terms.T
-        if self.full:
-            white = product.reshape(self.count, -1, len(terms))
-            product = self.constant - np.einsum("kdn,kdn->kn", white, white)
-        return product
+        if not self.full:
+            return np.asarray(self.matrix @ terms.T)
+        distances = np.empty((self.count, len(terms)), np.float32)
+        for rows in blocks(len(terms), WHITENED_FRAMES):
+            white = self.matrix @ terms[rows].T.copy()  # components x dimensions x frames
+            np.einsum("kdn,kdn->kn", white, white, out=distances[:, rows])
+        return self.constant - distances
 
     def mixtures(self, x: Array, count: int) -> Array:
         """The log-likelihoods, count x frames, of `count` mixtures laid end to end."""
