@@ -150,24 +150,27 @@ def side_by_side(title: str, columns: dict[int, dict[str, str]]) -> str:
 def extremes(work: Path, audio: Array) -> list[list[str]]:
     many = make_data(work / "many", audio, 16000, 0.5, 200_000, speakers=1000, all_distinct=True)
     long = make_data(work / "long", audio, 16000, 10, 200, speakers=2)
-    for data in (many, long):
-        front(data)
+    front(long)
+    _, features, endpoints = front(many)
     (work / "ebcl.yaml").write_text("family: ebcl\nfeatures: {endpoints: false}\n")
     train = "steps/train.py", "--task", "speaker", "--config"
     model, out = work / "exp/gmm", work / "exp/gmm/decode_test"
     return [
         ["EBCL on 100,000 frames a label", cell(*train, work / "ebcl.yaml", long, work / "ebcl")],
+        ["200,000 utterances of half a second: features", features],
+        ["Their endpoints", endpoints],
+        ["Decode them with 10 words", cell("steps/decode.py", work / "gmm", many, many / "out")],
+        ["Train gmm on their 1,000 speakers", cell(*train, ROOT / "conf/gmm.yaml", many, model)],
         [
-            "1,000 speakers, 200,000 utterances: train gmm",
-            cell(*train, ROOT / "conf/gmm.yaml", many, model),
-        ],
-        [
-            "  take 10,000 of them",
+            "Take 10,000 of them",
             cell("utils/subset_data_dir.py", "--fraction", 0.05, many, work / "some"),
         ],
-        ["  decode those", cell("steps/decode.py", model, work / "some", out)],
-        ["  score", cell("steps/score.py", work / "some", out)],
-        ["  report", cell("steps/report.py", work / "exp")],
+        [
+            "Decode those with the 1,000 speakers",
+            cell("steps/decode.py", model, work / "some", out),
+        ],
+        ["Score", cell("steps/score.py", work / "some", out)],
+        ["Report", cell("steps/report.py", work / "exp")],
     ]
 
 
@@ -209,7 +212,8 @@ def main() -> None:
             + " --out PAGE"
         ),
         "Each cell is one run of a whole process with a job on each core: its time, and the peak "
-        "memory of its largest job. Audio is at 16 kHz unless said; the settings are `conf/`.",
+        "memory of its largest job. Audio is at 16 kHz unless said; the settings are `conf/`. "
+        "Stored features take 7.7 MB for 1,000 files of half a second.",
         table(["Input", *STREAMING], rows),
         side_by_side("Files of half a second", by_count),
         "Below, the takes are the corpus's own, and a command that listens gets them all in one "

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,8 +11,13 @@ import soundfile
 from helpers import ROOT, demo, fails, needs_hub, ok, samples
 from test_connected import spoken, string
 
-from smallvox import Recognizer, SmallvoxError
+from smallvox import Recognizer, SmallvoxError, step
+from smallvox.pipeline.experiment import read_corpus
+from smallvox.pipeline.jobs import Runner
+from smallvox.pipeline.others import read_others
 from smallvox.system import spotting
+from smallvox.system.settings import read_config
+from smallvox.system.training import train_system
 
 PHRASE = ["seven", "zero", "five"]
 AROUND = ["one", "nine", "two", "four", "eight", "three"]
@@ -120,6 +126,19 @@ def test_the_command_on_files_and_on_a_stream(best, tmp_path):
     assert [f"{json.loads(line)['start']:.2f}" for line in said.splitlines()] == [
         line[1] for line in lines
     ]
+
+
+def test_training_is_the_same_when_jobs_answer_through_files_as_on_slurm(best, conf, tmp_path):
+    config = read_config(conf / "best.yaml", "keyword")
+    config = replace(config, members=config.members[:1])
+    corpus = read_corpus(best.parents[1] / "data/train")
+    others = read_others(corpus.front_end, step.bank())
+    direct, kept = (
+        train_system(corpus, config, "keyword", runner, None, others).calibration
+        for runner in (Runner(), Runner().keeping(tmp_path, "train"))
+    )
+    assert direct == kept
+    assert kept.rejects
 
 
 def test_what_cannot_spot_is_refused(tmp_path):

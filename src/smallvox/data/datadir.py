@@ -61,12 +61,14 @@ class DataDir:
         if name != "wav.scp":
             for value in table.values():
                 check_entry(value)
-        entries = {key: split_entry(value) for key, value in table.items() if not is_pipe(value)}
-        paths = {path for path, _ in entries.values()}
+        paths = {split_entry(value)[0] for value in table.values() if not is_pipe(value)}
         found = self._locate(paths)
         if name != "wav.scp":
             found |= {path: own for path in paths if (own := self._own_ark(found.get(path, path)))}
-        return table | {key: found.get(path, path) + part for key, (path, part) in entries.items()}
+        if all(place == path for path, place in found.items()):
+            return table
+        entries = ((key, *split_entry(value)) for key, value in table.items() if not is_pipe(value))
+        return table | {key: found.get(path, path) + part for key, path, part in entries}
 
     def _own_ark(self, path: str) -> str | None:
         """The copy of an ark that came along when this directory was moved or copied."""

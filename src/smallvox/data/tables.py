@@ -1,6 +1,7 @@
 """Kaldi tables: a line for each id, which is followed by its value."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from smallvox import limits
 from smallvox.errors import raise_all
-from smallvox.files import atomic, read_text, write_text
+from smallvox.files import atomic, read_text
 
 Table = dict[str, str]
 UNKNOWN = "<unk>"
@@ -37,8 +38,8 @@ def parse_table(path: Path, problems: list[str]) -> Table:
         if fields := line.split(None, 1):
             if fields[0] in table:
                 problems.append(f"{path}, line {number}: the id {fields[0]} is repeated")
-            else:
-                table[fields[0]] = fields[1].rstrip() if len(fields) > 1 else ""
+            else:  # a directory's tables then share one copy of each id
+                table[sys.intern(fields[0])] = fields[1].rstrip() if len(fields) > 1 else ""
     return table
 
 
@@ -51,7 +52,9 @@ def read_table(path: Path) -> Table:
 
 def write_table(path: Path, table: Mapping[str, object]) -> None:
     """Sorted by code point, which is the byte order that Kaldi wants."""
-    write_text(path, "".join(f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table)))
+    lines = (f"{key} {table[key]}".rstrip() + "\n" for key in sorted(table))
+    with atomic(path) as stream:
+        stream.writelines(line.encode("utf-8", "surrogateescape") for line in lines)
 
 
 def tsv_cell(value: object) -> str:

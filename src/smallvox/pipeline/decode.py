@@ -3,11 +3,12 @@
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from smallvox.data.batch import Arrays, gather
+from smallvox.data.batch import Array, Arrays, gather, offsets_of
 from smallvox.data.datadir import DataDir
 from smallvox.data.tables import UNKNOWN, Table, ctm_line, write_table, write_tsv
 from smallvox.data.validate import check_pipes
@@ -23,7 +24,7 @@ from smallvox.pipeline.decode_jobs import (
 )
 from smallvox.pipeline.encoded import current_entries
 from smallvox.pipeline.fingerprints import Fingerprints, of_files
-from smallvox.pipeline.jobs import Runner
+from smallvox.pipeline.jobs import Runner, read_result
 from smallvox.pipeline.provenance import DECODING, Input, Record, inputs_now
 from smallvox.pipeline.stored import Features
 from smallvox.step import log
@@ -67,15 +68,21 @@ def _write_ctm(path: Path, keys: list[str], labels: tuple[str, ...], found: Arra
     )
 
 
+def _all_but_scores(result: Path) -> Arrays:
+    return {name: array for name, array in read_result(result).items() if name != "scores"}
+
+
+def _write_scores(path: Path, keys: Array, labels: tuple[str, ...], results: list[Path]) -> None:
+    """A job's at a time: with many labels, all of them would fill the memory."""
+    form = "\t".join(["%.4f"] * len(labels))
+    scores = (form % tuple(row.tolist()) for one in results for row in read_result(one)["scores"])
+    write_tsv(path, zip(keys, scores, strict=True), ["utterance", *labels])
+
+
 def _write_answers(out: Path, keys: list[str], labels: tuple[str, ...], found: Arrays) -> Table:
-    names = np.array([*labels, UNKNOWN], object)[found["labels"]]
-    words = np.split(names, np.cumsum(found["counts"])[:-1])
-    text = {key: " ".join(said) or UNKNOWN for key, said in zip(keys, words, strict=True)}
-    if "scores" in found:
-        form = "\t".join(["%.4f"] * len(labels))
-        scores = (form % tuple(row.tolist()) for row in found["scores"])
-        rows = zip(np.repeat(keys, found["counts"]), scores, strict=True)
-        write_tsv(out / "scores.tsv", rows, ["utterance", *labels])
+    names = np.array([*labels, UNKNOWN], object)[found["labels"]].tolist()
+    spans = zip(keys, pairwise(offsets_of(found["counts"]).tolist()), strict=True)
+    text = {key: " ".join(names[first:stop]) or UNKNOWN for key, (first, stop) in spans}
     if "timing" in found:
         _write_ctm(out / "ctm", keys, labels, found)
     if "margins" in found:
@@ -107,10 +114,16 @@ def decode(
     utterances, features = _utterances(data, system, split or spotting, allow_pipes)
     job = decode_between_pauses if split else decode_keywords if spotting else decode_whole
     runner = runner.keeping(out.absolute(), "decode")
-    found = gather(runner([partial(job, decoder, utterances[s]) for s in runner.shards(len(keys))]))
+    results = runner.into_files(
+        [partial(job, decoder, utterances[s]) for s in runner.shards(len(keys))]
+    )
+    found = gather([_all_but_scores(result) for result in results])
 
     for name in (*SCORES, DECODING, *ANSWERS):
         (out / name).unlink(missing_ok=True)
+    if "scores" in read_result(results[0]):
+        row_keys = np.repeat(np.array(keys, object), found["counts"])
+        _write_scores(out / "scores.tsv", row_keys, system.labels, results)
     text = _write_answers(out, keys, system.labels, found)
     seconds = round(time.monotonic() - started, 2)
     repeats = [keys[index] for index in np.flatnonzero(found["repeats"])]

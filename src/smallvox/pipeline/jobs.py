@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,6 +47,10 @@ def execute(job: Job, keep: Path | None) -> Arrays:
         with atomic(keep) as stream:
             stream.write(pack(result))
     return result
+
+
+def read_result(path: Path) -> Arrays:
+    return unpack(path.read_bytes())
 
 
 def _execute_inherited(index: int) -> Arrays:
@@ -132,29 +137,31 @@ class Runner:
         return replace(self, scratch=directory / f".{name}.jobs", name=name)
 
     def __call__(self, jobs: Sequence[Job]) -> list[Arrays]:
-        paths = [
-            self.scratch / f"{digest(pickle.dumps(j))}.npz" if self.scratch else None for j in jobs
-        ]
-        missing = [index for index, path in enumerate(paths) if not (path and path.exists())]
-        tasks = [(jobs[index], paths[index]) for index in missing]
-        results: dict[int, Arrays] = {}
-        if self.slurm and self.scratch and tasks:
+        if self.scratch:
+            return [read_result(path) for path in self.into_files(jobs)]
+        return list(self._locally([(job, None) for job in jobs]))
+
+    def into_files(self, jobs: Sequence[Job]) -> list[Path]:
+        """Where each job's result is kept, for results that wouldn't all fit in memory."""
+        assert self.scratch
+        paths = [self.scratch / f"{digest(pickle.dumps(job))}.npz" for job in jobs]
+        tasks = [(job, path) for job, path in zip(jobs, paths, strict=True) if not path.exists()]
+        if self.slurm and tasks:
             from smallvox.pipeline.slurm import Share, run_on_slurm
 
             parts = [tasks[start :: self.nj] for start in range(min(self.nj, len(tasks)))]
             shares = [
-                Share(partial(_execute_all, part), [path for _, path in part if path])
-                for part in parts
+                Share(partial(_execute_all, part), [path for _, path in part]) for part in parts
             ]
             run_on_slurm(shares, self.slurm, self.scratch.parent / "log", self.name)
         else:
-            count = min(self.nj, len(tasks))
-            done = _in_processes(tasks, count) if count > 1 else (execute(*task) for task in tasks)
-            results = dict(zip(missing, progress(done, len(tasks), self.name), strict=True))
-        return [
-            unpack(path.read_bytes()) if path and index not in results else results[index]
-            for index, path in enumerate(paths)
-        ]
+            deque(self._locally(tasks), maxlen=0)
+        return paths
+
+    def _locally(self, tasks: Sequence[KeptJob]) -> Iterator[Arrays]:
+        count = min(self.nj, len(tasks))
+        done = _in_processes(tasks, count) if count > 1 else (execute(*task) for task in tasks)
+        return progress(done, len(tasks), self.name)
 
     def clear(self) -> None:
         """Forget the kept results, once the step's own output is safe."""

@@ -103,8 +103,7 @@ def _spotted(system: System, others: Others) -> Arrays:
         [spotted.margin for spotted in candidates(system, [audio()])]
         for audio in np.asarray(others.corpus.audio)
     ]
-    kinds = np.repeat(others.corpus.labels, [len(margins) for margins in found])
-    return {"margins": np.concatenate(found), "kinds": kinds}
+    return {"margins": np.concatenate(found), "counts": np.array([len(some) for some in found])}
 
 
 def _margins(system: AnySystem, others: Others, run: Run) -> dict[str, Array]:
@@ -112,7 +111,7 @@ def _margins(system: AnySystem, others: Others, run: Run) -> dict[str, Array]:
     if isinstance(system, System) and system.task == "keyword":
         parts = blocks(len(others.uses), SPOTTING_JOB)
         found = gather(run([partial(_spotted, system, others.take(np.r_[some])) for some in parts]))
-        margins, kinds = found["margins"], found["kinds"]
+        margins, kinds = found["margins"], np.repeat(others.corpus.labels, found["counts"])
     else:
         margins, kinds = (
             system.margins(with_encoded(others.corpus, run).batch),
