@@ -11,7 +11,7 @@ from whisper_stand_in import save_random_whisper
 
 from smallvox.data.tables import write_table
 
-SHORT_TRAINING = {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16, "hidden": 128}
+SHORT_TRAINING = {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
