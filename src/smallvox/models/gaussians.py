@@ -8,7 +8,7 @@ import numpy as np
 from smallvox.data.batch import Array, blocks
 
 BLOCK_VALUES = 1 << 17
-WHITENED_FRAMES = 256  # at a time: BLAS has a quicker way for a product this small
+WHITENED_FRAMES = 256  # at a time: with AVX-512, OpenBLAS is quicker on a product this small
 IMPOSSIBLE = -1e30  # the log weight of an unused component; -inf would give NaN in products
 NEGLIGIBLE = -50.0  # exp() of less is a denormal number, and those are very slow
 
