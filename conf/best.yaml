@@ -11,6 +11,7 @@ members:
     weight: 1               # before held-out data adjusts it
     epochs: 30              # passes over the data
     min-updates: 900        # mini-batches; a small set gets more epochs, to reach this
+    held-out-epochs: 0.5    # share of those epochs, in the training that leaves out `held-out`
     non-words: 0.15         # made-up non-words an utterance, which teach it to say <unk>
     others: 0.4             # pieces of the bank and the background an utterance, which do so too
     features:

@@ -2,13 +2,23 @@
 
 import shutil
 from dataclasses import fields, replace
+from functools import partial
 
 import numpy as np
 import pytest
-from helpers import DEMO, ROOT, WHOLE_BANK, demo, ok
+from helpers import DEMO, ROOT, WHOLE_BANK, demo, ok, samples
 
 from smallvox import Recognizer
+from smallvox.features.frontend import FrontEnd, whole
+from smallvox.features.sources import Cepstra
+from smallvox.features.speech.detector import VadConfig
+from smallvox.pipeline.conf import read_mfcc_config
+from smallvox.pipeline.jobs import Runner
 from smallvox.system import store
+from smallvox.system.connected_training import train_connected
+from smallvox.system.corpus import Corpus
+from smallvox.system.settings import config_for
+from smallvox.system.training import train_system
 
 
 class Fixed:
@@ -68,6 +78,23 @@ def test_copies_leave_a_network_the_updates_that_were_asked_for(tmp_path):
     takes = takes_of("one", (1, 2, 3, 4)) + takes_of("six", (1, 2, 3, 4))
     train(tmp_path, takes, settings + " augment: {copies: 8, tempo: 0.1}}")
     assert (tmp_path / "m/log/train.log").read_text().count("cross-entropy") == 40 / 2
+
+
+@pytest.mark.parametrize(
+    ("task", "train_task"),
+    [("word", partial(train_system, task="word")), ("connected", train_connected)],
+)
+def test_held_out_epochs_shorten_only_the_network_that_is_not_kept(tmp_path, task, train_task):
+    mfcc = replace(read_mfcc_config(ROOT / "conf/mfcc.yaml"), sample_frequency=8000)
+    front, labels = FrontEnd(Cepstra(mfcc), VadConfig()), np.repeat(["one", "six"], 5)
+    voices = np.tile(np.arange(1, 6), 2)
+    signals = [[32768 * samples(*take).astype("f4")] for take in zip(labels, voices, strict=True)]
+    corpus = Corpus(whole(front.groups(signals)), labels, voices.astype(str), front)
+    settings = {"family": "fsmn", "layers": 1, "epochs": 8, "min-updates": 0, "held-out": 0.2}
+    config = config_for(settings | {"held-out-epochs": 0.25}, task, "the test")
+    train_task(corpus, config, workers=Runner(), checkpoints=tmp_path)
+    epochs = {path.name: len(np.load(path)["curve"]) for path in tmp_path.glob("*.npz")}
+    assert epochs == {"all.0.npz": 8, "part.0.npz": 2}
 
 
 def test_a_fusion_counts_the_networks_odds_of_the_label_that_it_chose():

@@ -131,6 +131,7 @@ class Training:
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     others: Callable[[int, np.random.Generator], Batch] | None = None  # so many with no label
     parts: int = 1  # a frame is this many vectors side by side, such as an encoder's layers
+    is_probe: bool = False  # the model only scores the held-out part, and is not kept
 
     @property
     def label_count(self) -> int:

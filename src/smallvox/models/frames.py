@@ -110,6 +110,7 @@ class FrameTraining:
     fused: bool = False  # its scores will be added to others', so it must keep to `topology`
     seed: int = 0
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    is_probe: bool = False  # the model only scores the held-out part, and is not kept
 
 
 FrameModel = TypeVar("FrameModel", bound=FrameScorer)

@@ -50,12 +50,20 @@ class FrameFit:
     fused: bool
     seed: int
     checkpoint: Checkpoint
+    is_probe: bool
     versions: Versions | None = None  # for a member that reads the encoder
 
     def __call__(self) -> Arrays:
         aligned, vary, copies = self._encoded(self.versions) if self.versions else self._cepstra()
         data = FrameTraining(
-            aligned, self.topology, vary, copies, self.fused, self.seed, self.checkpoint
+            aligned,
+            self.topology,
+            vary,
+            copies,
+            self.fused,
+            self.seed,
+            self.checkpoint,
+            self.is_probe,
         )
         trained = frame_family(self.config.family).train(data, self.config.model)
         return flatten(Member(self.config, self.source, trained.model, trained.diagnostics))
@@ -155,6 +163,7 @@ def train_connected(
                 len(config.members) > 1,
                 config.seed * len(config.members) + number,
                 checkpoint_in(checkpoints, f"{name}.{number}", show=which is None),
+                which is not None,
                 own if member.encoded else None,
             )
             for number, member in enumerate(config.members)

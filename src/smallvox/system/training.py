@@ -79,7 +79,8 @@ class Fit:
     def _train(self, examples: Examples, run: Run) -> Member[Scorer]:
         config, train = self.config, family(self.config.family).train
         data = examples.training(config, self.seed, rng := np.random.default_rng(self.seed))
-        trained = train(replace(data, run=run, checkpoint=self.checkpoint), config.model)
+        data = replace(data, run=run, checkpoint=self.checkpoint, is_probe=self.held is not None)
+        trained = train(data, config.model)
         background = None
         if self.background and self.by_label and not isinstance(trained.model, Verifying):
             pool = _sample(data.batch, rng)  # as one label, it shows what any speech would score

@@ -29,6 +29,7 @@ class Config(Shape):
     epochs: int = setting(30, 1, 10_000)
     min_updates: int = setting(400, 0, 10_000_000)
     max_epochs: int = setting(10_000, 1, 10_000)
+    held_out_epochs: float = setting(1.0, 0.01, 1)
     batch_size: int = setting(32, 1, 4096)
     optimizer: Literal["adam", "muon"] = "muon"
     learning_rate: float = setting(0.01, 1e-6, 1)
@@ -103,11 +104,10 @@ def mini_batches(
     return ((group, (index + 0.5) / len(groups)) for index, group in enumerate(groups))
 
 
-def epoch_count(batch: Batch, config: Config) -> int:
+def epoch_count(batch: Batch, config: Config, is_probe: bool) -> int:
     updates_an_epoch = math.ceil(len(batch.cut(config.chunk)[0]) / config.batch_size)
-    return max(
-        config.epochs, min(math.ceil(config.min_updates / updates_an_epoch), config.max_epochs)
-    )
+    enough = min(math.ceil(config.min_updates / updates_an_epoch), config.max_epochs)
+    return math.ceil(max(config.epochs, enough) * (config.held_out_epochs if is_probe else 1))
 
 
 def learning_rate(config: Config, done: float) -> float:

@@ -136,7 +136,8 @@ def train(data: FrameTraining, config: Config) -> Trained[Model]:
         counts = 1 + np.bincount(unit_of_state[sample.states], minlength=unit_of_state[-1] + 1)
         log_priors = (config.prior_scale * np.log(counts / counts.sum())).astype(np.float32)
 
-    scaling, epochs = Scaling.of(data.aligned.batch), epoch_count(sample.batch, config)
+    scaling = Scaling.of(data.aligned.batch)
+    epochs = epoch_count(sample.batch, config, data.is_probe)
     weights = initial_weights(config, sample.batch.dim * config.stack, len(log_priors), rng)
     del sample
     steps = partial(_epoch, data, config, scaling)

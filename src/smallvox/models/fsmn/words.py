@@ -94,6 +94,6 @@ def train(data: Training, config: Config) -> Trained[Model]:
         for x, valid, labels, progress in labelled_batches(data, config, scaling, rng):
             yield Step(x, valid, partial(_loss, x, labels, config), progress)
 
-    epochs = epoch_count(data.batch, config)
+    epochs = epoch_count(data.batch, config, data.is_probe)
     weights, curve = fit(weights, config, epochs, steps, data.seed, data.checkpoint)
     return Trained(Model(config, weights, scaling), Diagnostics(curve[None]))
