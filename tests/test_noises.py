@@ -6,10 +6,11 @@ import kaldiio
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, joined, ok, samples, small_corpus
-from scipy.signal import butter, sosfilt
+from helpers import ROOT, corpus, joined, ok, samples, small_corpus
+from scipy.signal import butter, iirpeak, lfilter, sosfilt
 
 from smallvox import Recognizer
+from smallvox.features.speech.pauses import find_takes
 
 RATE = 8000
 WORDS = "zero one two three four five six seven eight nine".split()
@@ -106,6 +107,33 @@ def test_noises_alone_get_no_line(best):
     rng = np.random.default_rng(0)
     signal, _ = joined([noise(rng) / 2 for noise in (mouse_click, knock) * 4], rng, 1e-3)
     assert not list(best.split(signal + low_noise(50, len(signal)) / 20, RATE))
+
+
+def quick_vowel(rng):
+    """It dies away as a knock does, and hiss hides its harmonics."""
+    size = RATE // 4
+    sound = (np.arange(size) % rng.integers(70, 100) == 0) + rng.normal(0, 0.07, size)
+    for hertz in (450, 1800):
+        sound = lfilter([1], iirpeak(hertz, 4, RATE)[1], sound)
+    sound *= np.exp(-np.arange(size) / RATE / 0.04)
+    return sound / np.abs(sound).max() / 2
+
+
+def test_a_word_with_a_knock_s_shape_is_a_take_and_a_knock_is_none():
+    rng = np.random.default_rng(0)
+    signal, _ = joined(
+        [sound(rng) for sound in (quick_vowel, knock) * 10], rng, 1e-3, pauses=(1, 1)
+    )
+    starts = [start for start, _ in find_takes([signal], RATE)]
+    assert np.diff(starts) == pytest.approx([2.5] * 9, abs=0.1)
+
+
+@pytest.mark.parametrize("speaker", ["jackson", "yweweler"])
+def test_real_quick_sixes_are_takes(speaker):
+    files = sorted(corpus("fsdd").rglob(f"6_{speaker}_*"))
+    takes = [soundfile.read(file)[0] for file in files]
+    signal, _ = joined(takes, np.random.default_rng(0), 1e-4, pauses=(0.8, 1))
+    assert 0.9 * len(files) <= len(find_takes([signal], RATE)) <= len(files) == 50
 
 
 @pytest.mark.parametrize("level", [0.03, 2.5])

@@ -6,6 +6,7 @@ import numpy as np
 
 from smallvox.data.batch import Array, Batch
 from smallvox.features.framing import Framing, Signals
+from smallvox.features.speech.pulses import pulsing
 from smallvox.features.speech.runs import marked, runs, widen
 
 STEADY_RATIO, STEADY_SECONDS = 2.0, 0.4
@@ -23,6 +24,7 @@ PITCH_WINDOW, PITCH_BAND = 0.04, 2000  # seconds, Hz
 UNVOICED = 0.35  # the cepstral peak of hiss is lower
 VOICE_PROBES = 16  # frames
 VOICED = 0.7  # the cepstral peak of most vowels; a knock's is lower
+PULSED = 0.35  # a vowel that lacks that peak, as in a quick "six", mostly pulses more regularly
 
 
 def _over_windows(how: np.ufunc, x: Array, size: int) -> Array:
@@ -149,6 +151,10 @@ def knocks(volume: Batch, sounds: Array, signals: Signals) -> Array:
         return np.zeros(len(x), bool)
     struck, voiced = np.zeros((2, len(other)), bool)
     struck[suspects] = True
-    voiced[suspects] = _cepstral_peaks(signals, np.flatnonzero(sounds)[suspects]) > VOICED
+    frames = np.flatnonzero(sounds)[suspects]
+    voiced[suspects] = [
+        peak > VOICED or pulsing(signals, frame) > PULSED
+        for frame, peak in zip(frames, _cepstral_peaks(signals, frames), strict=True)
+    ]
     found = (each.reduce(struck) > 0) & (each.reduce(voiced) == 0)
     return marked(starts[found], ends[found], len(x))
