@@ -6,7 +6,7 @@ import numpy as np
 
 from smallvox.data.batch import Array, Batch
 from smallvox.features.framing import Framing, Signals
-from smallvox.features.speech.pulses import pulsing
+from smallvox.features.speech.pulses import PITCH_SECONDS, pulsing
 from smallvox.features.speech.runs import marked, runs, widen
 
 STEADY_RATIO, STEADY_SECONDS = 2.0, 0.4
@@ -19,7 +19,6 @@ FALL, FALL_SECONDS = 5.0, 0.06  # and has lost this many this long after its pea
 DECAY = 130.0  # decibels a second that it goes on losing, at least
 DEPTH = 25.0  # decibels below its own peak, down to which a sound's course is looked at
 LEAST_OTHER_SECONDS = 0.04  # of a sound must be more than knocks, for it to be speech
-PITCH_SECONDS = (0.0025, 0.0135)  # the periods of voices from 400 down to 75 Hz
 PITCH_WINDOW, PITCH_BAND = 0.04, 2000  # seconds, Hz
 UNVOICED = 0.35  # the cepstral peak of hiss is lower
 VOICE_PROBES = 16  # frames

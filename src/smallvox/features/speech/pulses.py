@@ -6,11 +6,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from smallvox.data.batch import Array
 from smallvox.features.framing import Signals
 
+PITCH_SECONDS = (0.0025, 0.0135)  # the periods of voices from 400 down to 75 Hz
 SECONDS, LEAD_SECONDS = 0.08, 0.015  # that are looked at, and of those before the frame
-RATE = 8000  # the next five are in samples at this rate
+RATE = 8000  # the next four are in samples at this rate
 ORDER = 12  # of the linear prediction
 SLOW, FAST = 161, 9  # windows: longer than a voice's period, and about as long as a pulse
-PERIODS = slice(20, 108)  # of voices from 400 down to 75 Hz
 EDGE = 40  # where the slow window reaches past the ends
 
 
@@ -28,8 +28,10 @@ def pulsing(signals: Signals, frame: int) -> float:
     start = signals.rows[frame] * framing.shift - round(LEAD_SECONDS * framing.rate)
     sound = signals.samples.take(start + np.arange(round(SECONDS * framing.rate)), mode="clip")
     sound = np.fft.irfft(np.fft.rfft(sound.astype(np.float64)), round(SECONDS * RATE))
+    # Least squares predicts a ringing tone exactly. Levinson's recursion would leave some of it.
     past, present = sliding_window_view(sound[:-1], ORDER), sound[ORDER:]
     error = np.abs(present - past @ np.linalg.lstsq(past, present)[0])
     pulses = _smoothed(error / (_smoothed(error, SLOW) + 1e-20) - 1, FAST)[EDGE:-EDGE]
     likeness = np.correlate(pulses, pulses, "full")[len(pulses) - 1 :]
-    return float(likeness[PERIODS].max() / likeness[0])
+    shortest, longest = (round(period * RATE) for period in PITCH_SECONDS)
+    return float(likeness[shortest:longest].max() / likeness[0])
