@@ -152,19 +152,20 @@ def train_connected(
         encoded = versions(corpus, splice, topology, config.encoder.augment, workers, config.seed)
 
     def fits(name: str, which: Array | None) -> list[FrameFit]:
-        data = (aligned, voices) if which is None else (aligned.take(which), voices[which])
+        taken = aligned if which is None else aligned.take(which)
         own = encoded if which is None else encoded and encoded.of(which)
         return [
             FrameFit(
                 member,
                 front_end.source,
-                *data,
+                taken,
+                voices if which is None else voices[which],
                 topology,
-                len(config.members) > 1,
-                config.seed * len(config.members) + number,
-                checkpoint_in(checkpoints, f"{name}.{number}", show=which is None),
-                which is not None,
-                own if member.encoded else None,
+                fused=len(config.members) > 1,
+                seed=config.seed * len(config.members) + number,
+                checkpoint=checkpoint_in(checkpoints, f"{name}.{number}", show=which is None),
+                is_probe=which is not None,
+                versions=own if member.encoded else None,
             )
             for number, member in enumerate(config.members)
         ]
