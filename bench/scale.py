@@ -153,6 +153,7 @@ def extremes(work: Path, audio: Array) -> list[list[str]]:
     front(long)
     _, features, endpoints = front(many)
     (work / "ebcl.yaml").write_text("family: ebcl\nfeatures: {endpoints: false}\n")
+    (work / "one.yaml").write_text("family: gmm\ncomponents: 1\nheld-out: 0\n")
     train = "steps/train.py", "--task", "speaker", "--config"
     model, out = work / "exp/gmm", work / "exp/gmm/decode_test"
     return [
@@ -171,6 +172,11 @@ def extremes(work: Path, audio: Array) -> list[list[str]]:
         ],
         ["Score", cell("steps/score.py", work / "some", out)],
         ["Report", cell("steps/report.py", work / "exp")],
+        [
+            "Train one Gaussian a speaker on the 10,000",
+            cell(*train, work / "one.yaml", work / "some", work / "one"),
+        ],
+        ["Decode all 200,000 with that", cell("steps/decode.py", work / "one", many, many / "out")],
     ]
 
 

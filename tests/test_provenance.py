@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tracemalloc
 
 import kaldiio
 import numpy as np
@@ -11,7 +12,8 @@ import soxr
 from helpers import ROOT, edit, fails, ok, samples, small_corpus, snapshot, table
 
 from smallvox import Recognizer
-from smallvox.files import locked
+from smallvox.files import digest, locked
+from smallvox.pipeline.fingerprints import of_file
 from smallvox.system import store
 
 WORDS = {"one": "yes", "six": "no"}
@@ -197,3 +199,13 @@ def test_a_recipe_does_not_publish_old_tables(deployed, tmp_path):
     edit(tmp_path / "conf/gmm.yaml", "seed: 0", "seed: 1")
     assert "gmm.yaml changed; rerun from stage 3" in fails(recipe, "results", tmp_path, **options)
     assert not (tmp_path / "RESULTS.md").exists()
+
+
+def test_a_large_output_is_fingerprinted_without_being_held(tmp_path):
+    content = np.random.default_rng(0).bytes(8 << 20)
+    (tmp_path / "scores.tsv").write_bytes(content)
+    tracemalloc.start()
+    found, (_, peak) = of_file(tmp_path / "scores.tsv"), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found == digest(content)
+    assert peak < len(content) / 8

@@ -132,3 +132,11 @@ def digest(*parts: str | bytes | memoryview) -> str:
         total.update(part.encode("utf-8", "surrogateescape") if isinstance(part, str) else part)
         total.update(b"\0")
     return total.hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """The `digest` of a file's content, which may be too large for the memory."""
+    with open(path, "rb") as stream:
+        total = hashlib.file_digest(stream, "sha256")
+    total.update(b"\0")
+    return total.hexdigest()[:16]

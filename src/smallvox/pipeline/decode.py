@@ -55,6 +55,7 @@ def _utterances(
     (features,) = inputs_now(data.path, "features", seen=Fingerprints(data))
     sources = data.sources if from_audio else []
     shifts = None if system.mean_frame is None else system.mean_frame - speaker_means(stored)
+    data.tables.clear()  # or each job would inherit them all
     fingerprint = features.fingerprint
     return Utterances(data.utterances, entries, sources, allow_pipes, fingerprint, shifts), features
 

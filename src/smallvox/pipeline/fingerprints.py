@@ -11,7 +11,7 @@ from smallvox.data.datadir import TABLES, DataDir
 from smallvox.data.folder import find_audio
 from smallvox.data.listing import list_folder
 from smallvox.errors import SmallvoxError
-from smallvox.files import digest
+from smallvox.files import digest, file_digest
 from smallvox.pipeline.old_records import is_old_entry
 
 Kind = Literal[
@@ -28,7 +28,7 @@ Kind = Literal[
 
 
 def of_file(path: Path) -> str:
-    return digest(path.read_bytes()) if path.is_file() else ""
+    return file_digest(path) if path.is_file() else ""
 
 
 def of_files(directory: Path, *names: str) -> dict[str, str]:
