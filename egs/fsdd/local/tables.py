@@ -21,7 +21,8 @@ from smallvox.system.settings import read_config
 
 RECIPE = Path(__file__).resolve().parents[1]
 SHARED = RECIPE.parents[1] / "conf"
-EPOCHS = 8  # fewer than conf/fsmn.yaml's, so that all the forms fit in a few minutes
+EPOCHS = 8  # fewer than conf/fsmn.yaml's, to leave time for the seeds
+SEEDS = 6  # the fewest with which a sign test can be significant
 PLAIN: Settings = {"projection": 0, "skip": False, "hidden": 96}
 FORMS: dict[str, Settings] = {
     "No memory": PLAIN | {"memory": "none"},
@@ -64,20 +65,28 @@ def codebooks(data: Path, runner: Runner) -> list[str]:
 
 def fsmn(data: Path, runner: Runner) -> list[str]:
     folds, short = unseen_speakers(read_corpus(data / "all")), {"epochs": EPOCHS, "non-words": 0}
-    configs = {n: read_config(SHARED / "fsmn.yaml", "word", c | short) for n, c in FORMS.items()}
-    configs["Reference setting"] = read_config(REFERENCE, "word")
-    found = experiment.measure({name: (c, folds) for name, c in configs.items()}, runner)
-    wrong = {name: result["wrong"] for name, result in found.items()}
-    rows = [
-        [
-            name,
-            f"{wrong[name].sum()} / {len(wrong[name])}",
-            experiment.percent_right(wrong[name]),
-            f"{result['parameters'][0]:,}",
-            f"{np.median(result['train']):.1f} s",
-        ]
-        for name, result in found.items()
-    ]
+    forms = {name: (SHARED / "fsmn.yaml", changes | short) for name, changes in FORMS.items()}
+    forms["Reference setting"] = (REFERENCE, {})
+    setups = {
+        (name, seed): (read_config(conf, "word", changes | {"seed": seed}), folds)
+        for name, (conf, changes) in forms.items()
+        for seed in range(SEEDS)
+    }
+    found, errors, rows = experiment.measure(setups, runner), {}, []
+    for name in forms:
+        runs = [found[name, seed] for seed in range(SEEDS)]
+        wrong = np.array([run["wrong"] for run in runs])
+        errors[name] = wrong.sum(axis=1)
+        rows.append(
+            [
+                name,
+                f"{errors[name].mean():.0f} / {wrong.shape[1]}",
+                f"{errors[name].min()} to {errors[name].max()}",
+                experiment.percent_right(wrong),
+                f"{runs[0]['parameters'][0]:,}",
+                f"{np.median([run['train'] for run in runs]):.1f} s",
+            ]
+        )
     pairs = [
         ("sFSMN", "No memory"),
         ("vFSMN", "sFSMN"),
@@ -87,12 +96,13 @@ def fsmn(data: Path, runner: Runner) -> list[str]:
     ]
     return [
         "## FSMN",
-        f"Each speaker left out in turn; {EPOCHS} epochs, seed 0. Times are of one fold on one "
-        "core. The causal forms have as many taps as the others, all in the past.",
-        table(["Form", "Errors", "Accuracy", "Parameters", "Training"], rows),
-        "McNemar's test allows for the choice of test utterances, but not for that of the seed.",
+        f"Each speaker left out in turn; {EPOCHS} epochs; the mean of {SEEDS} seeds. Times are of "
+        "one fold on one core. The causal forms have as many taps as the others, all in the past.",
+        table(["Form", "Errors", "By seed", "Accuracy", "Parameters", "Training"], rows),
+        "Seeds differ by as much as most forms do, so p is from the sign test over seeds: a "
+        "verdict needs them all to agree. It says nothing of other speakers than these.",
         experiment.claims_table(
-            [(f"{a} errs less than {b}", wrong[a], wrong[b]) for a, b in pairs]
+            [(f"{a} errs less than {b}", errors[a], errors[b]) for a, b in pairs]
         ),
     ]
 
