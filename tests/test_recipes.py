@@ -49,7 +49,9 @@ def errors(page, row, total):
 def test_fsdd(recipes, tmp_path):
     for digit, voice, take in itertools.product(range(3), (1, 2), range(17)):
         save(tmp_path / f"recordings/{digit}_{'x' * voice}_{take}.wav", [WORDS[digit]], voice, take)
+    (recipes / "fsdd/conf/forms.yaml").write_text("epochs: 4\nseeds: 2\n")
     page = results(recipes / "fsdd", "--corpus", tmp_path)
+    assert "4 epochs; the mean of 2 seeds" in page
     assert errors(page, "Official split: takes 0-4", 30) == 0
     assert errors(page, "DFSMN", 102) < 60
     assert "| EBCL errs less than LBG" in page

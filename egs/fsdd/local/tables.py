@@ -9,7 +9,7 @@ import numpy as np
 
 from egs.codebook_tables import codebook_tables
 from smallvox import step
-from smallvox.config import Settings, read_yaml
+from smallvox.config import Settings, build, read_yaml, setting
 from smallvox.data.datadir import ORIGIN
 from smallvox.evaluation.markdown import table
 from smallvox.pipeline import experiment, provenance
@@ -21,8 +21,6 @@ from smallvox.system.settings import read_config
 
 RECIPE = Path(__file__).resolve().parents[1]
 SHARED = RECIPE.parents[1] / "conf"
-EPOCHS = 8  # fewer than conf/fsmn.yaml's, to leave time for the seeds
-SEEDS = 6  # the fewest with which a sign test can be significant
 PLAIN: Settings = {"projection": 0, "skip": False, "hidden": 96}
 FORMS: dict[str, Settings] = {
     "No memory": PLAIN | {"memory": "none"},
@@ -39,6 +37,13 @@ FRONT_ENDS = {
     "Overlap 218, the paper's endpoint thresholds": "paper_endpoints",
 }
 REFERENCE = RECIPE / "conf" / "fsmn_reference.yaml"
+EFFORT = RECIPE / "conf" / "forms.yaml"
+
+
+@dataclass(frozen=True)
+class Effort:
+    epochs: int = setting(8, 1, 1000)
+    seeds: int = setting(6, 1, 100)
 
 
 def gmm(data: Path, runner: Runner) -> list[str]:
@@ -64,17 +69,19 @@ def codebooks(data: Path, runner: Runner) -> list[str]:
 
 
 def fsmn(data: Path, runner: Runner) -> list[str]:
-    folds, short = unseen_speakers(read_corpus(data / "all")), {"epochs": EPOCHS, "non-words": 0}
+    effort = build(Effort, read_yaml(EFFORT), str(EFFORT))
+    folds = unseen_speakers(read_corpus(data / "all"))
+    short = {"epochs": effort.epochs, "non-words": 0}
     forms = {name: (SHARED / "fsmn.yaml", changes | short) for name, changes in FORMS.items()}
     forms["Reference setting"] = (REFERENCE, {})
     setups = {
         (name, seed): (read_config(conf, "word", changes | {"seed": seed}), folds)
         for name, (conf, changes) in forms.items()
-        for seed in range(SEEDS)
+        for seed in range(effort.seeds)
     }
     found, errors, rows = experiment.measure(setups, runner), {}, []
     for name in forms:
-        runs = [found[name, seed] for seed in range(SEEDS)]
+        runs = [found[name, seed] for seed in range(effort.seeds)]
         wrong = np.array([run["wrong"] for run in runs])
         errors[name] = wrong.sum(axis=1)
         rows.append(
@@ -96,8 +103,9 @@ def fsmn(data: Path, runner: Runner) -> list[str]:
     ]
     return [
         "## FSMN",
-        f"Each speaker left out in turn; {EPOCHS} epochs; the mean of {SEEDS} seeds. Times are of "
-        "one fold on one core. The causal forms have as many taps as the others, all in the past.",
+        f"Each speaker left out in turn; {effort.epochs} epochs; the mean of {effort.seeds} seeds. "
+        "Times are of one fold on one core. The causal forms have as many taps as the others, all "
+        "in the past.",
         table(["Form", "Errors", "By seed", "Accuracy", "Parameters", "Training"], rows),
         "Seeds differ by as much as most forms do, so p is from the sign test over seeds: a "
         "verdict needs them all to agree. It says nothing of other speakers than these.",
@@ -125,7 +133,7 @@ PARTS = {
     "codebooks": Part(
         4, codebooks, [SHARED / "ebcl.yaml", SHARED / "lbg.yaml"], [*FRONT_ENDS.values()]
     ),
-    "fsmn": Part(5, fsmn, [SHARED / "fsmn.yaml", REFERENCE], ["all"]),
+    "fsmn": Part(5, fsmn, [SHARED / "fsmn.yaml", REFERENCE, EFFORT], ["all"]),
 }
 
 
