@@ -116,3 +116,13 @@ def test_rooms_die_away_and_noise_has_its_level():
         assert 45 < 20 * np.log10(early.std() / late.std()) < 60
         noisy = vary(clip, 16000, AudioAugmentConfig(noise=1, min_snr=10, max_snr=10), [clip], rng)
         assert 20 * np.log10(clip.std() / (noisy - clip).std()) == pytest.approx(10, abs=0.01)
+
+
+def test_a_pace_whose_last_step_rounds_to_the_end():
+    noise, frames = np.random.default_rng(0).standard_normal(4000), 42
+    clip = noise[: 64 * (frames - 5)]  # with its padding, so many frames of the transform
+    paces = {have / want for have in range(5, 80) for want in range(5, 80)}
+    awkward = [pace for pace in paces if np.arange(0, frames, pace)[-1] >= frames]
+    assert awkward
+    for pace in awkward:
+        assert len(retimed(clip, 8000, pace, 1)) == round(len(clip) / pace)

@@ -37,7 +37,8 @@ def retimed(signal: Array, rate: int, pace: float, pitch: float) -> Array:
     if pace != pitch:
         window = 1 << round(np.log2(0.032 * rate))  # longer ones smear the consonants
         padded = np.pad(signal, (0, window))
-        stretched = time_stretch(padded, rate=pace / pitch, n_fft=window)
+        # At an exact ratio, librosa's last step may round to past the end, and it refuses that.
+        stretched = time_stretch(padded, rate=pace / pitch * (1 + 1e-9), n_fft=window)
         signal = stretched[: round(len(signal) * pitch / pace)]
     return np.asarray(resample(signal, orig_sr=rate * pitch, target_sr=rate))
 
