@@ -142,10 +142,10 @@ def main() -> None:
             for size, sets in groups.items():
                 each = runner([partial(some_voices, name, folds[task], voices) for voices in sets])
                 found, worst = gather(each), max(r["named"][~r["is_known"]].mean() for r in each)
-                right = (found["right"] & found["named"])[found["is_known"]].mean()
+                known = (found["right"] & found["named"])[found["is_known"]].mean()
                 let_in = found["named"][~found["is_known"]].mean()
                 strangers.append(
-                    [name, task.name, size, f"{right:.1%}", f"{let_in:.1%}", f"{worst:.1%}"]
+                    [name, task.name, size, f"{known:.1%}", f"{let_in:.1%}", f"{worst:.1%}"]
                 )
     publish(
         args.out,

@@ -79,7 +79,7 @@ def voices_for(number: int, rng: np.random.Generator) -> list[str]:
 
 def words(rng: np.random.Generator) -> Iterator[tuple[str, Array]]:
     for number in range(WORDS):
-        word = made_up_word(rng.choice([1, 2, 3], p=[0.5, 0.35, 0.15]), rng)
+        word = made_up_word(int(rng.choice([1, 2, 3], p=[0.5, 0.35, 0.15])), rng)
         yield from ((word, speak(word, voice, rng)) for voice in voices_for(number, rng))
 
 

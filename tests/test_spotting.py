@@ -27,7 +27,9 @@ def train(work, name, conf):
     """One label, and three takes by one voice to learn from."""
     (work / "open up").mkdir()
     for number, takes in enumerate([(1, 1, 1), (2, 1, 2), (1, 2, 1), (1, 1, 2)]):
-        signal = np.pad(np.concatenate(list(map(spoken, PHRASE, [2] * 3, takes))), 2000)
+        signal = np.pad(
+            np.concatenate(list(map(spoken, PHRASE, [2] * 3, takes, strict=True))), 2000
+        )
         noise = np.random.default_rng(number).normal(0, 1e-3, len(signal))
         soundfile.write(work / f"open up/{number}.wav", signal + noise, 8000)
     options = "--task", "keyword", "--models", name, "--work-dir", work, "--conf-dir", conf

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tomllib
 from functools import partial
 from types import SimpleNamespace
 
@@ -88,15 +89,14 @@ def test_on_macos_workers_start_afresh(monkeypatch):
     assert [result["seen"].tolist() for result in results] == [[0, 0], [1, 0], [2, 0]]
 
 
-@pytest.mark.parametrize("version", ["3.11", "3.14", "3.15"])
-def test_each_python_gets_one_pin_of_each_package(version):
+def test_the_pins_suit_the_package():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
-    pins = [Requirement(line) for line in lines if line[:1].isalpha()]
-    chosen = [p for p in pins if not p.marker or p.marker.evaluate({"python_version": version})]
-    assert sorted(pin.name for pin in chosen) == sorted({pin.name for pin in chosen})
-    assert {pin.name for pin in pins} - {pin.name for pin in chosen} <= {"audioread"}
-    numpy = next(pin for pin in chosen if pin.name == "numpy")
-    assert (str(numpy.specifier) >= "==2.5") == (version == "3.15")  # 2.5 dropped 3.11
+    pins = dict(line.lower().split()[0].split("==") for line in lines if line[:1].isalpha())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for need in map(
+        Requirement, project["dependencies"] + project["optional-dependencies"]["train"]
+    ):
+        assert pins[need.name] in need.specifier
 
 
 @pytest.fixture
@@ -120,14 +120,14 @@ def checkout(tmp_path):
 def test_a_failed_set_up_names_its_cause(checkout, said, cause):
     pip = f"echo '{said}'; echo 'ERROR: No matching distribution found for numpy==9'; exit 1"
     program(
-        checkout / ".venv/bin", "python3", f'[[ "$*" = *"--only-binary :all:"* ]] || exit\n{pip}'
+        checkout / ".venv/bin", "python3", f'[[ "$*" = *"--only-binary :all:"* ]] || exit 0\n{pip}'
     )
     assert cause in fails(checkout / "utils/setup_env.sh")
 
 
 def test_set_up_needs_venv_but_no_flock(checkout):
     program(checkout / ".venv/bin", "python3", "")
-    for name in ("python3", *(f"python3.{minor}" for minor in range(11, 16))):
+    for name in ("python3", "python3.14", "python3.15"):
         program(checkout / "bin", name, f'exec "{sys.executable}" "$@"')
     env = os.environ | {"PATH": f"{checkout}/bin:{os.environ['PATH']}", "PYTHONPATH": str(checkout)}
     (checkout / "ensurepip.py").write_text("raise ImportError")
@@ -138,3 +138,12 @@ def test_set_up_needs_venv_but_no_flock(checkout):
     )
     ok(checkout / "utils/setup_env.sh", env=env)
     assert (checkout / ".venv/.installed-requirements.txt").exists()
+
+
+def test_an_environment_of_too_old_a_python_is_made_again(checkout):
+    (checkout / "requirements.txt").write_text("")
+    old = checkout / "old"
+    program(old, "sitecustomize.py", "import sys; sys.version_info = (3, 11)")
+    program(checkout / ".venv/bin", "python3", f'PYTHONPATH="{old}" exec "{sys.executable}" "$@"')
+    ok(checkout / "utils/setup_env.sh")
+    assert (checkout / ".venv/pyvenv.cfg").exists()

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import re
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
@@ -12,13 +12,12 @@ from smallvox import limits
 from smallvox.errors import SmallvoxError, suggest
 from smallvox.files import read_text
 
-T = TypeVar("T")
 Settings = dict[str, Any]
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def setting(default: T, low: float, high: float) -> T:
+def setting[T](default: T, low: float, high: float) -> T:
     """A numeric dataclass field with the range that a conf file may give it."""
     return dataclasses.field(default=default, metadata={"range": (low, high)})
 
@@ -84,7 +83,7 @@ def section(settings: Any, where: str) -> Settings:
     return dict(settings)
 
 
-def build(cls: type[T], settings: Any, where: str) -> T:
+def build[T](cls: type[T], settings: Any, where: str) -> T:
     """The dataclass `cls` from a mapping, refusing unknown keys and bad values."""
     fields = keys_of(cls)
     values = {}

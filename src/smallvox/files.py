@@ -89,7 +89,7 @@ def try_lock(descriptor: int) -> bool:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except (OSError, ImportError):
+    except OSError, ImportError:
         pass  # Windows and some network filesystems have no such locks, and the work must go on
     return True
 

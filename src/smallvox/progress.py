@@ -3,9 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 def progress_bar(name: str) -> Callable[[int, int], None]:
@@ -26,7 +23,7 @@ def progress_bar(name: str) -> Callable[[int, int], None]:
     return show
 
 
-def progress(items: Iterable[T], total: int, name: str) -> Iterator[T]:
+def progress[T](items: Iterable[T], total: int, name: str) -> Iterator[T]:
     show = progress_bar(name)
     show(0, total)
     for done, item in enumerate(items, 1):

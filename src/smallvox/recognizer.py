@@ -61,7 +61,7 @@ class Recognizer:
         *,
         grammar: PathLike | None = None,
         sensitivity: float = DEFAULT_SENSITIVITY,
-    ) -> "Recognizer":
+    ) -> Recognizer:
         """`grammar` is a JSGF file, for a connected model. It replaces the model's own."""
         stored = store.load(Path(directory))
         system = with_grammar(stored.system, Path(grammar)) if grammar else stored.system
@@ -73,7 +73,7 @@ class Recognizer:
             store.require_no_model(path)
             store.save(self.system, self._history, path)
 
-    def enroll(self, label: str, audios: Iterable[Any] | PathLike) -> "Recognizer":
+    def enroll(self, label: str, audios: Iterable[Any] | PathLike) -> Recognizer:
         """A new model, which has learned these takes too. The label may be new."""
         from smallvox.system.enrolment import enroll, require_enrolling
 

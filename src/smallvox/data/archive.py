@@ -97,7 +97,7 @@ class ArkReader:
     def __init__(self) -> None:
         self.path, self.handle, self.size = "", -1, 0
 
-    def __enter__(self) -> "ArkReader":
+    def __enter__(self) -> ArkReader:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -109,7 +109,7 @@ class ArkReader:
         self.__exit__()
         try:
             self.handle = open_to_read(path)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise SmallvoxError(f"{path}: can't be opened; make it again (stage 1)") from None
         status = os.fstat(self.handle)
         if not stat.S_ISREG(status.st_mode):

@@ -5,13 +5,11 @@ import io
 import math
 import zipfile
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from smallvox.data.batch import Arrays
-
-T = TypeVar("T")
 
 
 def flatten(value: object, name: str = "") -> Arrays:
@@ -37,7 +35,7 @@ def under(arrays: Arrays, name: str) -> Arrays:
     return {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
 
 
-def restore(cls: type[T], arrays: Arrays, **given: object) -> T:
+def restore[T](cls: type[T], arrays: Arrays, **given: object) -> T:
     """The dataclass that was flattened, by its fields' types. `given` has those without arrays."""
     kind: Any = cls
     for field in dataclasses.fields(kind):

@@ -268,7 +268,7 @@ class AudioReader:
         self.allow_pipes = allow_pipes
         self.recording: Recording | None = None
 
-    def __enter__(self) -> "AudioReader":
+    def __enter__(self) -> AudioReader:
         return self
 
     def __exit__(self, *_: object) -> None:

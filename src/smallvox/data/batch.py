@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-T = TypeVar("T")
 Array = NDArray[Any]
 Arrays = dict[str, Array]
 PIECE_FRAMES = 6000  # longer utterances are handled piece by piece, so memory stays flat
@@ -54,7 +53,7 @@ def piece_edges(count: int) -> Iterable[tuple[int, int]]:
     return pairwise([*starts, count])
 
 
-def grouped(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+def grouped[T](items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
     """Consecutive items, in groups whose sizes add up to about `budget`."""
     group, total = [], 0
     for item in items:
@@ -80,16 +79,16 @@ class Batch:
     offsets: Array
     speech: Array | None = None
     times: Array | None = None
-    encoded: "Batch | None" = None
+    encoded: Batch | None = None
 
     @classmethod
-    def of(cls, utterances: Sequence[Array], speech: Sequence[Array] | None = None) -> "Batch":
+    def of(cls, utterances: Sequence[Array], speech: Sequence[Array] | None = None) -> Batch:
         frames = np.concatenate(utterances, dtype=np.float32)
         marks = None if speech is None else np.concatenate(speech) > 0
         return cls(frames, offsets_of([len(u) for u in utterances]), marks)
 
     @classmethod
-    def join(cls, batches: Sequence["Batch"]) -> "Batch":
+    def join(cls, batches: Sequence[Batch]) -> Batch:
         if len(batches) == 1:
             return batches[0]
         lengths = np.concatenate([b.lengths for b in batches])
@@ -127,7 +126,7 @@ class Batch:
     def none_is_empty(self) -> bool:
         return bool(self.lengths.all())
 
-    def with_frames(self, frames: Array) -> "Batch":
+    def with_frames(self, frames: Array) -> Batch:
         return Batch(frames, self.offsets, self.speech, self.times, self.encoded)
 
     def spread(self, values: Array) -> Array:
@@ -149,13 +148,13 @@ class Batch:
         means: Array = (self.reduce(values).T / counts).T
         return means
 
-    def gather(self, rows: Array, lengths: Array) -> "Batch":
+    def gather(self, rows: Array, lengths: Array) -> Batch:
         """New utterances of these lengths, made of these rows."""
         speech = None if self.speech is None else self.speech[rows]
         times = None if self.times is None else self.times[rows]
         return Batch(self.frames.take(rows, axis=0), offsets_of(lengths), speech, times)
 
-    def take(self, which: Array) -> "Batch":
+    def take(self, which: Array) -> Batch:
         """The utterances picked by an index array or a mask."""
         encoded = None if self.encoded is None else self.encoded.take(which)
         return replace(self.gather(self.rows(which), self.lengths[which]), encoded=encoded)
@@ -163,22 +162,22 @@ class Batch:
     def rows(self, which: Array) -> Array:
         return ranges(self.offsets[:-1][which], self.lengths[which])
 
-    def spans(self, starts: Array, ends: Array) -> "Batch":
+    def spans(self, starts: Array, ends: Array) -> Batch:
         """Each of these stretches of rows as an utterance of its own."""
         return self.gather(ranges(starts, ends - starts), ends - starts)
 
-    def timed(self) -> "Batch":
+    def timed(self) -> Batch:
         """A batch whose frames will remember their times."""
         return self if self.times is not None else replace(self, times=self.positions)
 
-    def keep(self, mask: Array) -> "Batch":
+    def keep(self, mask: Array) -> Batch:
         """Every utterance, with only the marked frames."""
         return replace(self.gather(np.flatnonzero(mask), self.reduce(mask)), encoded=self.encoded)
 
-    def speech_only(self) -> "Batch":
+    def speech_only(self) -> Batch:
         return self if self.speech is None else self.keep(self.speech)
 
-    def cut(self, size: int) -> tuple["Batch", Array]:
+    def cut(self, size: int) -> tuple[Batch, Array]:
         """Long utterances in equal pieces of at most `size` frames, and each piece's source."""
         counts = np.maximum(-(-self.lengths // size), 1)
         source = np.repeat(np.arange(len(self)), counts)
@@ -186,12 +185,12 @@ class Batch:
         offsets = np.append(self.offsets[source] + within, self.offsets[-1])
         return replace(self, offsets=offsets, encoded=None), source
 
-    def parts(self, size: int) -> Iterator["Batch"]:
+    def parts(self, size: int) -> Iterator[Batch]:
         """Runs of whole utterances, of about `size` frames: work that fits in cache."""
         edges = np.flatnonzero(np.diff(self.offsets[:-1] // size)) + 1
         return (self.between(a, b) for a, b in pairwise([0, *edges.tolist(), len(self)]))
 
-    def between(self, start: int, stop: int) -> "Batch":
+    def between(self, start: int, stop: int) -> Batch:
         """Consecutive utterances, without copying."""
         rows = slice(self.offsets[start], self.offsets[stop])
         speech = None if self.speech is None else self.speech[rows]
@@ -200,7 +199,7 @@ class Batch:
         offsets = self.offsets[start : stop + 1] - rows.start
         return Batch(self.frames[rows], offsets, speech, times, encoded)
 
-    def rows_at(self, other: "Batch") -> Array:
+    def rows_at(self, other: Batch) -> Array:
         """For each frame of the same utterances at another rate, our row at its time or before."""
         ours, theirs = (
             np.asarray(batch.timed().times) + (batch.spread(np.arange(len(batch))) << 32)
@@ -216,7 +215,7 @@ class Batch:
             return np.maximum(rows, self.spread(self.offsets[:-1]))
         return np.minimum(rows, self.spread(self.offsets[1:] - 1))
 
-    def at_least(self, size: int) -> "Batch":
+    def at_least(self, size: int) -> Batch:
         """Short utterances stretched to `size` frames by repeating frames."""
         if self.lengths.min() >= size:
             return self
@@ -231,7 +230,7 @@ class Batch:
         time = np.arange(lengths.max())[:, None]
         return self.offsets[which] + np.minimum(time, lengths - 1), time < lengths
 
-    def backwards(self) -> "Batch":
+    def backwards(self) -> Batch:
         """Each utterance's frames in reverse."""
         return self.with_frames(self.frames[self.spread(self.offsets[1:] - 1) - self.positions])
 

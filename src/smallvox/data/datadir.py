@@ -161,7 +161,7 @@ class DataDir:
         def state(path: str) -> str:
             try:
                 status = os.stat(path)
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 return ""
             return f"{status.st_size}-{status.st_mtime_ns}"
 

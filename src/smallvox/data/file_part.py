@@ -18,7 +18,7 @@ class FilePart(io.RawIOBase):
         self.position = max(0, origin + offset)
         return self.position
 
-    def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         count = max(0, min(len(buffer), self.size - self.position))
         data = self.header[self.position : self.position + count]
         if count > len(data):

@@ -36,7 +36,7 @@ class Listing:
         """The audio that holds none of the labels."""
         return list(filter(_is_background, self.audio))
 
-    def without_background(self) -> "Listing":
+    def without_background(self) -> Listing:
         names = self.audio, self.transcripts, self.other_media, self.subfolders
         audio, transcripts, media, subfolders = (
             [name for name in some if not _is_background(name)] for some in names

@@ -20,7 +20,7 @@ class ErrorCurve(NamedTuple):
     false_rejections: Array
 
     @classmethod
-    def of(cls, scores: Array, is_target: Array) -> "ErrorCurve":
+    def of(cls, scores: Array, is_target: Array) -> ErrorCurve:
         targets, others = np.sort(scores[is_target]), np.sort(scores[~is_target])
         thresholds = np.append(np.unique(scores), np.inf)
         accepted = 1 - np.searchsorted(others, thresholds) / len(others)

@@ -19,7 +19,7 @@ class Framing:
     snip_edges: bool = True
 
     @classmethod
-    def usual(cls, rate: int) -> "Framing":
+    def usual(cls, rate: int) -> Framing:
         """Frames of 25 ms, every 10 ms."""
         return cls(rate, rate // 40, rate // 100)
 

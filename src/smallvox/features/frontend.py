@@ -44,7 +44,7 @@ class FrontEnd:
     @classmethod
     def from_settings(
         cls, settings: Settings, where: str, arrays: Arrays | None = None
-    ) -> "FrontEnd":
+    ) -> FrontEnd:
         """`arrays` has the weights of an encoder."""
         detector, encoder = settings.get("detector"), settings["sources"].get(ENCODER)
         weights = under(arrays or {}, "encoder/weights")

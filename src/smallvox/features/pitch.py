@@ -30,8 +30,15 @@ def pitch(signal: Array, framing: Framing) -> Array:
     wide = Framing(framing.rate, max(framing.length, round(WINDOW * framing.rate)), framing.shift)
     extra = wide.length - framing.length
     padded = np.pad(signal.astype(np.float64), (extra // 2, extra - extra // 2), "reflect")
-    options = {"frame_length": wide.length, "hop_length": wide.shift, "center": False}
-    hertz = yin(padded, fmin=LOWEST, fmax=HIGHEST, sr=wide.rate, **options)
+    hertz = yin(
+        padded,
+        fmin=LOWEST,
+        fmax=HIGHEST,
+        sr=wide.rate,
+        frame_length=wide.length,
+        hop_length=wide.shift,
+        center=False,
+    )
     periodicity = _periodicity(wide.view(padded), np.rint(wide.rate / hertz).astype(int))
     contour = np.zeros(len(hertz))
     if len(voiced := np.flatnonzero(periodicity > VOICED)):

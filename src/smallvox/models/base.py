@@ -7,7 +7,7 @@ dataclasses, tuples or dicts of arrays. Storing and loading follow from those fi
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, Self, TypeVar, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class InParts(Protocol):
 class Enrolling(Protocol):
     """It can learn further takes without the first ones."""
 
-    def enrolled(self, data: "Training", old_labels: Array) -> Self:
+    def enrolled(self, data: Training, old_labels: Array) -> Self:
         """`old_labels` has each of its labels' numbers among those that `data` goes by."""
 
 
@@ -64,10 +64,6 @@ class Verifying(Protocol):
         """utterances x labels, given its scores of the batch."""
 
 
-Config = TypeVar("Config")
-Model = TypeVar("Model")
-
-
 @dataclass(frozen=True)
 class Diagnostics:
     """What a training has to tell, beside the parameters."""
@@ -77,12 +73,12 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
-class Trained(Generic[Model]):
+class Trained[Model]:
     model: Model
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
     @staticmethod
-    def restore(model: type[Model], config: object, arrays: Arrays) -> "Trained[Model]":
+    def restore(model: type[Model], config: object, arrays: Arrays) -> Trained[Model]:
         """The inverse of `flatten`."""
         return Trained(
             restore(model, under(arrays, "model"), config=config),
@@ -140,7 +136,7 @@ class Training:
     def by_label(self) -> list[Batch]:
         return [self.batch.take(own) for own in indices_by(self.labels)]
 
-    def train_each_label(
+    def train_each_label[Config, Model](
         self,
         model: type[Model],
         config: Config,
@@ -154,13 +150,10 @@ class Training:
         return Trained.restore(model, config, gather(self.run(jobs)))
 
 
-ScoringModel = TypeVar("ScoringModel", bound=Scorer)
-
-
 @dataclass(frozen=True)
-class Family(Generic[Config, ScoringModel]):
+class Family[Config, Model: Scorer]:
     config: type[Config]
-    train: Callable[[Training, Config], Trained[ScoringModel]]
-    model: type[ScoringModel]
+    train: Callable[[Training, Config], Trained[Model]]
+    model: type[Model]
     curve: str = "loss"  # what the diagnostics' curve measures
     wanted_size: Callable[[Config], int] | None = None  # the log names any label that got less

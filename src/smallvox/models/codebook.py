@@ -102,7 +102,7 @@ class Model:
             rows.append(-np.sum(distortions, axis=0))
         return np.vstack(rows)
 
-    def only(self, parts: Sequence[int]) -> "Model":
+    def only(self, parts: Sequence[int]) -> Model:
         if max(parts) > len(self.books):
             raise SmallvoxError(f"--parts: this model has only {len(self.books)}")
         left_out = frozenset(range(len(self.books))) - {part - 1 for part in parts}

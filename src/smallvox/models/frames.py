@@ -6,12 +6,12 @@ Such a family also has `FRAME_FAMILY = FrameFamily(train, Model)`. A search does
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from smallvox.data.batch import Array, Batch, offsets_of
-from smallvox.models.base import Checkpoint, Config, Trained
+from smallvox.models.base import Checkpoint, Trained
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,13 @@ class Spans(NamedTuple):
     ends: Array
 
     @classmethod
-    def starting(cls, starts: Array, states: Array, batch: Batch, topology: Topology) -> "Spans":
+    def starting(cls, starts: Array, states: Array, batch: Batch, topology: Topology) -> Spans:
         """Each goes on to the next of these rows."""
         utterances = np.searchsorted(batch.offsets, starts, side="right") - 1
         ends = np.append(starts[1:], len(states))
         return cls(utterances, topology.word_of_state[states[starts]], starts, ends)
 
-    def spoken(self, topology: Topology) -> "Spans":
+    def spoken(self, topology: Topology) -> Spans:
         """Without the pauses."""
         return Spans(*(column[self.words != topology.silence] for column in self))
 
@@ -83,11 +83,11 @@ class Aligned:
     states: Array
 
     @classmethod
-    def join(cls, parts: Sequence["Aligned"]) -> "Aligned":
+    def join(cls, parts: Sequence[Aligned]) -> Aligned:
         states = np.concatenate([part.states for part in parts])
         return cls(Batch.join([part.batch for part in parts]), states)
 
-    def take(self, which: Array) -> "Aligned":
+    def take(self, which: Array) -> Aligned:
         return Aligned(self.batch.take(which), self.states[self.batch.rows(which)])
 
     def spans(self, topology: Topology) -> Spans:
@@ -113,10 +113,7 @@ class FrameTraining:
     is_probe: bool = False  # the model only scores the held-out part, and is not kept
 
 
-FrameModel = TypeVar("FrameModel", bound=FrameScorer)
-
-
 @dataclass(frozen=True)
-class FrameFamily(Generic[Config, FrameModel]):
-    train: Callable[[FrameTraining, Config], Trained[FrameModel]]
-    model: type[FrameModel]
+class FrameFamily[Config, Model: FrameScorer]:
+    train: Callable[[FrameTraining, Config], Trained[Model]]
+    model: type[Model]

@@ -25,13 +25,13 @@ class Mixture:
     def full(self) -> bool:
         return self.covariances.ndim == 3
 
-    def padded(self, size: int) -> "Mixture":
+    def padded(self, size: int) -> Mixture:
         """With components of no weight up to `size`, so that mixtures can be laid end to end."""
         rows = np.minimum(np.arange(size), len(self.weights) - 1)
         weights = np.pad(self.weights, (0, size - len(self.weights)))
         return Mixture(weights, self.means[rows], self.covariances[rows])
 
-    def __getitem__(self, rows: slice | Array) -> "Mixture":
+    def __getitem__(self, rows: slice | Array) -> Mixture:
         return Mixture(self.weights[rows], self.means[rows], self.covariances[rows])
 
 

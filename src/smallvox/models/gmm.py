@@ -46,7 +46,7 @@ class Model:
         frame_scores = (group.mixtures(batch.frames, group.count // size) for group in self._groups)
         return np.hstack([batch.mean(scores.T.astype(np.float64)) for scores in frame_scores])
 
-    def enrolled(self, data: Training, old_labels: Array) -> "Model":
+    def enrolled(self, data: Training, old_labels: Array) -> Model:
         """A known label's means count as the frames that they were adapted on."""
         if self.prior is None or self.frames is None:
             raise SmallvoxError(

@@ -51,7 +51,7 @@ class Cells:
         self.errors = self.norms.copy()
         self.centres: Array = np.zeros((1, points.shape[1]))
 
-    def first(self, count: int) -> "Cells":
+    def first(self, count: int) -> Cells:
         """A view of the first points alone."""
         some = copy(self)
         for name in ("extended", "x", "norms", "cells", "errors"):

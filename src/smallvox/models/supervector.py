@@ -84,7 +84,7 @@ class Model:
         totals = _totals(batch, np.arange(len(batch)), self.mixture, self.config)
         return np.asarray(self._comparable(totals) @ self._voices.T)
 
-    def enrolled(self, data: Training, old_labels: Array) -> "Model":
+    def enrolled(self, data: Training, old_labels: Array) -> Model:
         totals = _totals(data.batch, data.labels, self.mixture, self.config)
         totals = np.pad(totals, ((0, max(0, old_labels.max() + 1 - len(totals))), (0, 0)))
         totals[old_labels] += self.totals

@@ -30,7 +30,7 @@ class Utterances:
     fingerprint: str  # so that new data makes another job
     shifts: Array | None = None  # of each one's frames, with `cmvn: speaker`
 
-    def __getitem__(self, part: slice) -> "Utterances":
+    def __getitem__(self, part: slice) -> Utterances:
         entries = self.entries and self.entries[part]
         shifts = None if self.shifts is None else self.shifts[part]
         return replace(

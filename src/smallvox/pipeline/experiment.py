@@ -6,7 +6,6 @@ import time
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from smallvox.system.settings import ModelConfig
 from smallvox.system.system import Decisions, System
 from smallvox.system.training import train_system
 
-Key = TypeVar("Key", bound=Hashable)
 Fold = tuple[Corpus, Corpus]  # to train on, and to test on
 
 
@@ -82,7 +80,7 @@ class Trial:
         }
 
 
-def measure(
+def measure[Key: Hashable](
     setups: Mapping[Key, tuple[ModelConfig, Sequence[Fold]]], runner: Runner, task: str = "word"
 ) -> dict[Key, Arrays]:
     """For each set-up, its trials' arrays end to end. Only a fusion needs held-out data here."""

@@ -30,7 +30,7 @@ _tasks: Sequence[KeptJob] = ()  # forked workers inherit their work; it isn't co
 
 
 def cpu_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def one_blas_thread() -> None:
@@ -119,7 +119,7 @@ class Runner:
     name: str = "jobs"
 
     @classmethod
-    def from_options(cls, args: Namespace) -> "Runner":
+    def from_options(cls, args: Namespace) -> Runner:
         """As --nj, --cmd and --slurm-config ask."""
         one_blas_thread()
         return cls(args.nj or cpu_count(), args.slurm_config if args.cmd == "slurm" else None)
@@ -132,7 +132,7 @@ class Runner:
     def has_room_beyond(self, count: int) -> bool:
         return self.slurm is not None or self.nj > count
 
-    def keeping(self, directory: Path, name: str) -> "Runner":
+    def keeping(self, directory: Path, name: str) -> Runner:
         """A runner that keeps results, and Slurm's logs, below this directory."""
         return replace(self, scratch=directory / f".{name}.jobs", name=name)
 

@@ -85,7 +85,7 @@ def read(path: Path) -> Record | None:
         ]
         fields = fields | {"stage": int(fields["stage"]), "inputs": inputs}
         return Record(path, **fields)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise SmallvoxError(f"{path}: is damaged; remove it, and rerun its stage") from None
 
 

@@ -44,7 +44,7 @@ class Entries:
     vad: list[str] | None
     encoded: list[str] | None = None
 
-    def __getitem__(self, part: slice) -> "Entries":
+    def __getitem__(self, part: slice) -> Entries:
         vad, encoded = (column and column[part] for column in (self.vad, self.encoded))
         return Entries(self.keys[part], self.feats[part], vad, encoded)
 

@@ -41,7 +41,7 @@ class Plan:
     by_speaker: bool
 
     @classmethod
-    def of(cls, train: DataDir, test: DataDir, task: str, count: int) -> "Plan":
+    def of(cls, train: DataDir, test: DataDir, task: str, count: int) -> Plan:
         """With no count of folds, the test directory is the one test."""
         order = np.argsort(train.utterances + test.utterances, kind="stable")
         labels = np.array(train.labels(task) + test.labels(task))[order]
@@ -112,7 +112,7 @@ class SweepJob:
     description: str
 
     @classmethod
-    def of(cls, **values: object) -> "SweepJob":
+    def of(cls, **values: object) -> SweepJob:
         return cls(json.dumps(values, sort_keys=True))
 
     def __call__(self) -> Arrays:

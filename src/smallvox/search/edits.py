@@ -1,14 +1,13 @@
 """The fewest edits that turn one string of words into another."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
-Word = TypeVar("Word")
 
-
-def align(truth: Sequence[Word], answer: Sequence[Word]) -> list[tuple[Word | None, Word | None]]:
+def align[Word](
+    truth: Sequence[Word], answer: Sequence[Word]
+) -> list[tuple[Word | None, Word | None]]:
     """The fewest edits, with None for the missing side. Ties break as in Kaldi's compute-wer."""
     if list(truth) == list(answer) or len(truth) == len(answer) == 1:
         return list(zip(truth, answer, strict=True))
@@ -32,5 +31,5 @@ def align(truth: Sequence[Word], answer: Sequence[Word]) -> list[tuple[Word | No
     return pairs[::-1]
 
 
-def count_edits(truth: Sequence[Word], answer: Sequence[Word]) -> int:
+def count_edits[Word](truth: Sequence[Word], answer: Sequence[Word]) -> int:
     return sum(said != heard for said, heard in align(truth, answer))

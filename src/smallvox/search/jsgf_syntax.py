@@ -47,7 +47,7 @@ class Expression:
     """
 
     kind: Kind
-    parts: tuple["Expression", ...] = ()
+    parts: tuple[Expression, ...] = ()
     name: str = ""
 
 

@@ -30,7 +30,7 @@ class Result:
     label: str
     confidence: float
     scores: dict[str, float]
-    words: tuple["Word", ...] = field(default=(), kw_only=True)
+    words: tuple[Word, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)

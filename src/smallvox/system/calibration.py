@@ -39,7 +39,7 @@ class Calibration:
     def least_margin(self, sensitivity: float) -> float:
         return (DEFAULT_SENSITIVITY - sensitivity) * DOUBLINGS * self.doubling
 
-    def at(self, sensitivity: float) -> "Calibration":
+    def at(self, sensitivity: float) -> Calibration:
         if not (isinstance(sensitivity, int | float | np.number) and 0 <= sensitivity <= 1):
             raise SmallvoxError(f"the sensitivity must be from 0 to 1, not {sensitivity!r}")
         if sensitivity != DEFAULT_SENSITIVITY and not self.doubling:

@@ -88,7 +88,7 @@ class ConnectedSystem(Fusion[FrameScorer]):
         margins = np.where(np.isfinite(evidence), self.calibration.margins(evidence), -np.inf)
         if self.front_end.encoder:  # on cepstra, the filter errs too often to overrule the search
             margins[~is_speech] = -np.inf
-        return list(map(Transcript, found, margins.tolist(), is_speech.tolist()))
+        return list(map(Transcript, found, margins.tolist(), is_speech.tolist(), strict=True))
 
     def _fit(self, scores: Batch, paths: Paths) -> Array:
         """Each path's score a frame, in the stretch where that is worst.

@@ -19,11 +19,11 @@ class Corpus:
     front_end: FrontEnd
     audio: Array | None = None  # for each utterance, a call that gives its samples
 
-    def take(self, which: Array) -> "Corpus":
+    def take(self, which: Array) -> Corpus:
         columns = self.batch.take(which), self.labels[which], self.speakers[which]
         return Corpus(*columns, self.front_end, None if self.audio is None else self.audio[which])
 
-    def without_repeats(self) -> "Corpus":
+    def without_repeats(self) -> Corpus:
         """A copy of a take would be held out against itself, and make every new take look poor."""
         takes = zip(self.labels.tolist(), checksums(self.batch).tolist(), strict=True)
         firsts: dict[tuple[str, int], int] = {}

@@ -20,8 +20,8 @@ def _utterances(plan: Plan, batch: Batch) -> Array:
 
 def spliced_clips(plan: Plan, corpus: Corpus) -> list[Clip]:
     times, audio = np.asarray(corpus.batch.times), np.asarray(corpus.audio)
-    spans = map(range, times[plan.starts], times[plan.ends - 1] + 1)
-    cuts = list(map(Cut, audio[_utterances(plan, corpus.batch)], spans, plan.lengths))
+    spans = map(range, times[plan.starts], times[plan.ends - 1] + 1, strict=True)
+    cuts = list(map(Cut, audio[_utterances(plan, corpus.batch)], spans, plan.lengths, strict=True))
     firsts = np.flatnonzero(plan.begins).tolist()
     return [cuts[a:b] for a, b in zip(firsts, [*firsts[1:], len(cuts)], strict=False)]
 
@@ -44,7 +44,7 @@ class Versions:
     rounds: Array  # of each utterance, from 0
     originals: Array  # an utterance of the corpus that each was made from
 
-    def of(self, kept: Array) -> "Versions":
+    def of(self, kept: Array) -> Versions:
         own = kept[self.originals]
         return Versions(self.aligned.take(own), self.rounds[own], self.originals[own])
 

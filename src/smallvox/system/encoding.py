@@ -104,7 +104,7 @@ class Copies:
     batch: Batch
     originals: Array  # each one's utterance
 
-    def of(self, kept: Array) -> "Copies":
+    def of(self, kept: Array) -> Copies:
         """Those of the marked utterances, which are numbered anew."""
         own = kept[self.originals]
         return Copies(self.batch.take(own), (np.cumsum(kept) - 1)[self.originals[own]])

@@ -32,7 +32,7 @@ class Examples:
     encoder_layers: int = 0
     others: Batch | None = None  # sound that is none of the labels, in pieces of a word's length
 
-    def take(self, kept: Array) -> "Examples":
+    def take(self, kept: Array) -> Examples:
         copies = self.copies and self.copies.of(kept)
         return replace(self, batch=self.batch.take(kept), labels=self.labels[kept], copies=copies)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from smallvox.system.rejection import Rejection
 from smallvox.system.settings import MemberConfig, ModelConfig
 from smallvox.system.sound_filter import SoundFilter
 
-Model = TypeVar("Model", covariant=True)
 SHORT, LONG = 1.0, 4.0  # seconds of speech, between which `short-weight` fades out
 
 
@@ -29,7 +28,7 @@ def single_precision(encoded: Batch | None) -> Batch:
 
 
 @dataclass(frozen=True)
-class Member(Generic[Model]):
+class Member[Model]:
     config: MemberConfig
     source: FeatureSource
     model: Model
@@ -44,7 +43,7 @@ class Member(Generic[Model]):
 
 
 @dataclass(frozen=True)
-class Fusion(Generic[Model]):
+class Fusion[Model]:
     """What every trained system has."""
 
     task: str
@@ -79,7 +78,7 @@ class Fusion(Generic[Model]):
         return sum(array.size for array in arrays if array.dtype.kind == "f")
 
 
-def restore_members(
+def restore_members[Model](
     model_of: Callable[[str], type[Model]],
     config: ModelConfig,
     front_end: FrontEnd,

@@ -26,7 +26,7 @@ class Others:
     uses: Array
     seconds: Array  # of the recording that each stands for
 
-    def take(self, which: Array) -> "Others":
+    def take(self, which: Array) -> Others:
         return Others(self.corpus.take(which), self.uses[which], self.seconds[which])
 
     def to_learn_from(self) -> Batch:

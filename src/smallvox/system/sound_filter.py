@@ -27,7 +27,7 @@ class SoundFilter:
     direction: Array
 
     @classmethod
-    def between(cls, speech: Array, sounds: Array) -> "SoundFilter":
+    def between(cls, speech: Array, sounds: Array) -> SoundFilter:
         """From the summaries of both."""
         variances = speech.var(axis=0) + sounds.var(axis=0) + 1e-6
         means = speech.mean(axis=0), sounds.mean(axis=0)

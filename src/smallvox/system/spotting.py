@@ -53,7 +53,7 @@ class Searcher(NamedTuple):
     shift: float  # seconds from one of its frames to the next
 
     @classmethod
-    def of(cls, system: Fusion[object]) -> "Searcher":
+    def of(cls, system: Fusion[object]) -> Searcher:
         front_end = system.front_end
         member, model = next((m, m.model) for m in system.members if isinstance(m.model, Model))
         quiet, shift = (front_end.detector or VadConfig()).margin, front_end.source.shift

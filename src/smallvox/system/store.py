@@ -102,7 +102,7 @@ def load(directory: Path) -> Stored:
         before = _version_of(directory / DESCRIPTION)
         try:
             return _load(directory)
-        except (SmallvoxError, FileNotFoundError):
+        except SmallvoxError, FileNotFoundError:
             # A training that ended meanwhile has removed the old arrays: read the new model.
             if _version_of(directory / DESCRIPTION) == before:
                 raise

@@ -47,7 +47,7 @@ def _among_voices(scores: Array, stranger: float) -> Array:
 class _Totals:
     """A long utterance's scores are the mean of its pieces', by their usable frames."""
 
-    def __init__(self, system: "System", count: int, closed_set: bool) -> None:
+    def __init__(self, system: System, count: int, closed_set: bool) -> None:
         self.system, self.closed_set = system, closed_set
         self.scores = np.zeros((count, len(system.labels)))
         self.ratios = np.zeros((0 if closed_set else count, len(system.labels)))
@@ -87,7 +87,7 @@ class Balanced:
     So a second system learns from equally few takes of each, and answers if it picks such a one.
     """
 
-    system: "System"
+    system: System
     scarce: Array  # the numbers of those labels
 
 
@@ -135,7 +135,7 @@ class System(Fusion[Scorer]):
                 column[scarce] = getattr(even, name)[scarce]
         return decided
 
-    def only_parts(self, parts: Sequence[int]) -> "System":
+    def only_parts(self, parts: Sequence[int]) -> System:
         """The system that scores only these parts, numbered from 1, of models that have several."""
         members = []
         for member in self.members:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from smallvox.system.sound_filter import SoundFilter, summaries
 from smallvox.system.spotting import candidates
 from smallvox.system.system import System
 
-AnySystem = TypeVar("AnySystem", System, ConnectedSystem)
 NEAR_MISS = 0.75  # this quantile of the near misses is as near as an unknown word usually comes
 LEEWAY = 0.35  # the threshold lies this share of the way from there to a typical known take
 ONE_VOICE_LEEWAY = 1.4  # times a conf file's: other people's takes lie further off
@@ -106,7 +104,7 @@ def _spotted(system: System, others: Others) -> Arrays:
     return {"margins": np.concatenate(found), "counts": np.array([len(some) for some in found])}
 
 
-def _margins(system: AnySystem, others: Others, run: Run) -> dict[str, Array]:
+def _margins(system: System | ConnectedSystem, others: Others, run: Run) -> dict[str, Array]:
     """Of each kind's answers: one a stretch, or for keywords one a proposal."""
     if isinstance(system, System) and system.task == "keyword":
         parts = blocks(len(others.uses), SPOTTING_JOB)
@@ -138,7 +136,7 @@ def _sound_filter(corpus: Corpus, others: Others) -> SoundFilter:
     return SoundFilter.between(np.vstack([heard(speech), heard(takes)]), heard(sounds))
 
 
-def with_threshold(
+def with_threshold[AnySystem: (System, ConnectedSystem)](
     system: AnySystem, corpus: Corpus, held: HeldOut, others: Others | None, run: Run
 ) -> AnySystem:
     """`corpus` is the training data."""
@@ -175,7 +173,7 @@ def with_threshold(
     return _tested(replace(system, calibration=calibration), corpus, held, others, run)
 
 
-def _tested(
+def _tested[AnySystem: (System, ConnectedSystem)](
     system: AnySystem, corpus: Corpus, held: HeldOut, others: Others | None, run: Run
 ) -> AnySystem:
     words, stray, minutes = np.zeros(0), np.zeros(0), 0.0

@@ -71,7 +71,7 @@ class Scaling:
     scale: Array
 
     @classmethod
-    def of(cls, batch: Batch) -> "Scaling":
+    def of(cls, batch: Batch) -> Scaling:
         mean = batch.frames.mean(axis=0, dtype=np.float64)
         spread = batch.frames.std(axis=0, dtype=np.float64)
         scale = 1 / np.maximum(spread, 1e-3 * spread.mean() or 1)

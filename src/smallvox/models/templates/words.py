@@ -78,7 +78,7 @@ class Model:
         shortfall = PART_WEIGHT * (worst + scores.max(axis=1))
         return np.asarray(scores - shortfall[:, None])
 
-    def enrolled(self, data: Training, old_labels: Array) -> "Model":
+    def enrolled(self, data: Training, old_labels: Array) -> Model:
         config, within, pairs = self.config, self.within.copy(), int(self.pairs)
         known: dict[int, list[Template]] = defaultdict(list)
         for label, frames, count in zip(self.labels, self.templates, self.takes, strict=True):
