@@ -81,9 +81,13 @@ def test_the_readme_and_the_reference_pages(follow):
     assert "synth05_1.flac\tone\t" in said
     assert "11 words, with 1 take of 2794" in said
     assert "1 keyword from 10 utterances" in follow("docs/keywords.md")  # of random weights
-    assert "Heard seven" in follow("docs/deploying.md")
     assert "| small " in follow("docs/running.md")
     assert "valid, 120 utterances" in follow("docs/data.md")
+
+
+def test_the_page_on_deploying(follow):
+    pytest.importorskip("onnxruntime")
+    assert "Heard seven" in follow("docs/deploying.md")
 
 
 @needs_portaudio
