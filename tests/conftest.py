@@ -11,7 +11,8 @@ from whisper_stand_in import save_random_whisper
 
 from smallvox.data.tables import write_table
 
-SHORT_TRAINING = {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16}
+SHORT_TRAINING = {"min-updates": 120, "epochs": 2, "copies": 1, "size": 16, "cohort": 10}
+SMALL_NETWORK = {"layers": 2, "hidden": 64, "projection": 32}
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
@@ -50,9 +51,16 @@ def short_bank(tmp_path_factory):
     os.environ["SMALLVOX_BANK"] = str(made_once(tmp_path_factory, "bank", make))
 
 
+def with_small_networks(text):
+    """Some networks leave their size to the defaults, but each has a min-updates."""
+    text = re.sub(rf"(?m)^ *({'|'.join(SMALL_NETWORK)}): \d.*\n", "", text)
+    lines = "".join(rf"\1{key}: {value}\n" for key, value in SMALL_NETWORK.items())
+    return re.sub(r"(?m)^( *)min-updates:", lines + r"\g<0>", text)
+
+
 @pytest.fixture(scope="session")
 def conf(tmp_path_factory):
-    """The shipped conf files, with training cut short and random weights for the encoder."""
+    """The shipped conf files, with small, brief trainings and random weights for the encoder."""
 
     def make(folder):
         shutil.copytree(ROOT / "conf", folder)
@@ -60,7 +68,7 @@ def conf(tmp_path_factory):
         for path in folder.iterdir():
             text = path.read_text().replace("name: openai/whisper-base", f"name: {whisper}")
             text = re.sub(r"threshold: -[\d.]+", "threshold: 0", text)  # suit Whisper's own weights
-            path.write_text(shortened(text, SHORT_TRAINING))
+            path.write_text(shortened(with_small_networks(text), SHORT_TRAINING))
 
     return made_once(tmp_path_factory, "conf", make)
 

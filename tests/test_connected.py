@@ -7,7 +7,18 @@ import kaldiio
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, demo, fails, joined, needs_kaldi, ok, samples, small_corpus, table
+from helpers import (
+    ROOT,
+    demo,
+    fails,
+    joined,
+    needs_kaldi,
+    ok,
+    samples,
+    shortened,
+    small_corpus,
+    table,
+)
 
 from smallvox import Recognizer, SmallvoxError
 from smallvox.pipeline.experiment import read_corpus
@@ -48,7 +59,8 @@ def work(tmp_path_factory, conf):
     folder = small_corpus(work / "c", {word: word for word in WORDS}, VOICES)
     conf = shutil.copytree(conf, work / "conf")
     network = conf / "fsmn.yaml"  # CTC has to find the words first
-    network.write_text(network.read_text().replace("min-updates: 120", "min-updates: 500"))
+    full_size = {"layers": 4, "hidden": 128, "projection": 64}
+    network.write_text(shortened(network.read_text(), full_size | {"min-updates": 500}))
     options = "--task", "connected", "--models", " ".join(MODELS), "--conf-dir", conf
     said = ok(
         "run.sh",

@@ -72,8 +72,8 @@ def test_ids_sort_as_kaldi_requires(tmp_path):
         "speaker",
         "--work-dir",
         tmp_path,
-        "--models",
-        "gmm",
+        "--models=gmm",
+        "--set=cohort=0",
     )
     train, plain = tmp_path / "data/train", os.environ | {"LC_ALL": "C"}
     for name in ("wav.scp", "text", "utt2spk", "spk2utt", "feats.scp", "vad.scp"):

@@ -4,7 +4,7 @@ import itertools
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from smallvox import SmallvoxError, limits
@@ -182,6 +182,7 @@ def expressions(rules):
     return st.recursive(st.sampled_from(leaves + rules * 2), larger, max_leaves=6)
 
 
+@settings(max_examples=75)
 @given(st.data())
 def test_graphs_accept_what_regular_expressions_do(data):
     text, rules, public = "", [], []

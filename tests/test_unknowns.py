@@ -117,7 +117,7 @@ def test_the_bank_is_small_and_no_word_of_it_has_two_uses(work):
 def test_background_folders_are_no_labels_and_teach_what_to_reject(tmp_path):
     folder = small_corpus(tmp_path / "c", {"five": "five", "six": "six"}, range(1, 7))
     options = "--corpus", folder, "--work-dir", tmp_path, "--models", "fsmn", "--stop-stage", 3
-    options += "--set", "min-updates=200"
+    options += "--set=min-updates=200", "--set=layers=2", "--set=hidden=64"
     nines = [demo("nine", voice, 2) for voice in range(1, 16)]
     ok("run.sh", *options)
     before = Recognizer.load(tmp_path / "exp/fsmn")
