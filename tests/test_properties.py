@@ -86,6 +86,7 @@ def test_tables_round_trip_in_byte_order(folder, rows):
     )
 )
 @example({"wav.scp": f"a {demo()}\n", "utt2spk": "a b\n"})
+@example({"feats.scp": "a cat x.ark |\n"})
 def test_data_directories(folder, tables):
     shutil.rmtree(folder / "data", ignore_errors=True)
     (folder / "data").mkdir()

@@ -29,14 +29,6 @@ def split_entry(entry: str) -> tuple[str, str]:
     return (entry[: part.start()], part[0]) if part else (entry, "")
 
 
-def check_entry(entry: str) -> None:
-    if entry.endswith("|") or entry.startswith("|"):
-        raise SmallvoxError(
-            f"{entry}: commands aren't read from this table; write a plain archive with Kaldi's "
-            "copy-feats"
-        )
-
-
 def _select(matrix: Array, wanted: str, entry: str) -> Array:
     """Kaldi's ranges: first:last of the rows and then of the columns, or a bare : for all."""
     match = re.fullmatch(r"(?:(\d{1,18}):(\d{1,18})|:)(?:,(?:(\d{1,18}):(\d{1,18})|:))?", wanted)

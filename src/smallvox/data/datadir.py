@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from smallvox.data.archive import check_entry, split_entry
+from smallvox.data.archive import split_entry
 from smallvox.data.audio import ALL_CHANNELS, Source, is_pipe
 from smallvox.data.tables import Table, as_label, read_table
 from smallvox.errors import SmallvoxError, some
@@ -59,8 +59,12 @@ class DataDir:
         if name == "wav.scp" and all(value.startswith("/") for value in table.values()):
             return table
         if name != "wav.scp":
-            for value in table.values():
-                check_entry(value)
+            for key, value in table.items():
+                if value.endswith("|") or value.startswith("|"):
+                    raise SmallvoxError(
+                        f"{self.path / name}: {key} is `{value}`, but commands aren't read "
+                        "from this table; write a plain archive with Kaldi's copy-feats"
+                    )
         paths = {split_entry(value)[0] for value in table.values() if not is_pipe(value)}
         found = self._locate(paths)
         if name != "wav.scp":
