@@ -60,7 +60,7 @@ class DataDir:
             return table
         if name != "wav.scp":
             for key, value in table.items():
-                if value.endswith("|") or value.startswith("|"):
+                if is_pipe(value) or value.startswith("|"):
                     raise SmallvoxError(
                         f"{self.path / name}: {key} is `{value}`, but commands aren't read "
                         "from this table; write a plain archive with Kaldi's copy-feats"
